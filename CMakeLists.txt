@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.20)
+
+file(STRINGS include/sandloop/base.h version_line REGEX "define SL_VERSION")
+string(REGEX MATCH "[0-9.]+" version "${version_line}")
+project(sandloop VERSION ${version} LANGUAGES C ASM)
+
+option(SL_WERROR "Treat warnings as errors" OFF)
+option(SL_TESTS "Build the tests and benchmarks (needs cmocka)" OFF)
+option(SL_UCONTEXT "Switch coroutines with ucontext instead of assembly" OFF)
+set(SL_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+include(cmake/Compiler.cmake)
+include(cmake/Layers.cmake)
+
+# Each folder may use only those before it.
+foreach(folder runtime formats feedback net guest sandbox providers sweep cli)
+    if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+        add_subdirectory(${folder})
+    endif()
+endforeach()
+
+if(SL_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

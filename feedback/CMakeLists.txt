@@ -1,0 +1,3 @@
+sl_layer(feedback
+    SOURCES sink.c
+    USES sl_runtime)

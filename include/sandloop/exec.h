@@ -1,0 +1,116 @@
+/* Commands in a sandbox.
+ *
+ * A command ends when its own process does; children that it leaves in the background live on.
+ * A limit, a kill or a cancellation ends all that it started, and nothing else. */
+#ifndef SANDLOOP_EXEC_H
+#define SANDLOOP_EXEC_H
+
+#include <sandloop/sandbox.h>
+
+/**
+ * A command's callbacks run one at a time, in order of arrival, on a task of the command's.
+ * They may wait, which slows the command but not its timeout. Any status but SL_OK kills the
+ * command and becomes the result of the call.
+ */
+typedef sl_status (*sl_output_fn)(void *context, sl_bytes bytes);
+
+/** `line` comes without its "\n". One of more than 1 MiB comes in pieces. */
+typedef sl_status (*sl_line_fn)(void *context, sl_output output, sl_bytes line);
+
+typedef struct sl_exec_opts {
+    size_t size;
+    const char *const *argv;  /**< give this or `shell` */
+    const char *shell;        /**< a script of any length, for /bin/sh */
+    const char *const *env;   /**< "KEY=VALUE", over PATH, HOME and USER; the last of a key wins */
+    const char *cwd;          /**< default: the workdir */
+    const char *user;         /**< default: the sandbox's */
+    sl_bytes stdin_bytes;     /**< borrowed until the command ends; end-of-file follows them */
+    sl_stream *stdin_stream;  /**< instead of stdin_bytes; borrowed, and ended with the command */
+    uint64_t timeout_ms;      /**< from its start; default 600 s */
+    uint64_t idle_timeout_ms; /**< without output; default none */
+    uint64_t cpu_time_ms;     /**< of all its processes together; default none */
+    uint64_t capture_bytes;   /**< kept of each stream, half head and half tail; default 1 MiB */
+    bool no_capture;          /**< only count the output */
+    bool merge_stderr;        /**< send stderr to stdout, which keeps the order between them */
+    bool check;               /**< make every ending but exit code 0 an error */
+    sl_output_fn on_stdout;
+    sl_output_fn on_stderr;
+    sl_line_fn on_line;
+    void *context;
+    const char *phase; /**< ties the command's events to a phase */
+} sl_exec_opts;
+
+/* clang-format off */
+#define SL_EXEC_OPTS_INIT {.size = sizeof(sl_exec_opts)}
+/* clang-format on */
+
+typedef enum sl_ending {
+    SL_ENDED_EXITED = 1,    /**< see exit_code */
+    SL_ENDED_SIGNALLED,     /**< see signal */
+    SL_ENDED_TIMED_OUT,     /**< past timeout_ms */
+    SL_ENDED_IDLE,          /**< past idle_timeout_ms */
+    SL_ENDED_CPU_TIME,      /**< past cpu_time_ms */
+    SL_ENDED_OUT_OF_MEMORY, /**< past the sandbox's memory limit */
+    SL_ENDED_NOT_STARTED,   /**< see start_errno and detail */
+    SL_ENDED_CANCELLED,     /**< by the task's cancellation, a callback or sl_process_kill() */
+    SL_ENDED_CRASHED,       /**< the sandbox died under it while the provider was healthy */
+    SL_ENDED_LOST,          /**< the infrastructure failed, and how it ended is not known */
+} sl_ending;
+
+/** One stream's head and tail. It wrote size + dropped bytes in all. */
+typedef struct sl_capture {
+    const char *data; /**< never NULL, and followed by a NUL that is not counted */
+    size_t size;
+    size_t cut_at; /**< where in `data` the dropped bytes stood */
+    uint64_t dropped;
+} sl_capture;
+
+typedef struct sl_exec_result {
+    sl_ending ending;
+    int exit_code;      /**< -1 unless it exited */
+    int signal;         /**< 0 unless it was signalled */
+    int start_errno;    /**< why it did not start: ENOENT if the program was not found */
+    const char *detail; /**< the ending in words, such as "exit code 1" */
+    uint64_t duration_us;
+    sl_capture out;
+    sl_capture err;
+} sl_exec_result;
+
+/**
+ * Run a command and wait until it has ended and its callbacks have returned.
+ *
+ * Returns SL_OK however the command fared, unless `check` is set: then a time limit is
+ * SL_ECOMMAND_TIMEOUT and any other failure SL_ECOMMAND_FAILED. Cancellation is SL_ECANCELED and
+ * a lost sandbox SL_ELOST. Whatever the status, *out is either NULL or a result with the output
+ * so far, which the caller frees. It is never NULL after SL_OK. `out` may be NULL.
+ */
+SL_API sl_status sl_exec(sl_exec_result **out, sl_sandbox *box, const sl_exec_opts *opts,
+                         sl_error *err);
+
+/** Accepts NULL. */
+SL_API void sl_exec_result_free(sl_exec_result *result);
+
+/** A command in the background. Its limits and callbacks work whether or not anyone waits. */
+typedef struct sl_process sl_process;
+
+/** Start a command. Waits only to hand it over. The caller owns *out; on failure it is NULL. */
+SL_API sl_status sl_process_start(sl_process **out, sl_sandbox *box, const sl_exec_opts *opts,
+                                  sl_error *err);
+
+/**
+ * Wait for the command's end, and return as sl_exec() does; the result is handed out once.
+ * SL_ETIMEDOUT and SL_ECANCELED with no result leave the command running.
+ */
+SL_API sl_status sl_process_wait(sl_exec_result **out, sl_process *process, sl_deadline deadline,
+                                 sl_error *err);
+
+/** Have the command killed, unless it has ended. Returns at once. */
+SL_API void sl_process_kill(sl_process *process);
+
+/** Kill the command if it still runs, and free it. Waits, even after cancellation. Accepts NULL. */
+SL_API void sl_process_close(sl_process *process);
+
+/** "exited", "signalled", "timed_out", "idle", "cpu_time", "out_of_memory" and so on. */
+SL_API const char *sl_ending_name(sl_ending ending);
+
+#endif

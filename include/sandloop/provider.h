@@ -1,0 +1,75 @@
+/* Providers: the places where sandboxes come from. */
+#ifndef SANDLOOP_PROVIDER_H
+#define SANDLOOP_PROVIDER_H
+
+#include <sandloop/feedback.h>
+
+/** Bits of sl_provider_info.capabilities. To ask for one that is missing is SL_EUNSUPPORTED. */
+typedef enum sl_capability {
+    SL_CAN_SHELL = 1 << 0,
+    SL_CAN_FILES = 1 << 1,
+    SL_CAN_CODE = 1 << 2,
+    SL_CAN_TERMINAL = 1 << 3,
+    SL_CAN_PORTS = 1 << 4,
+    SL_CAN_USERS = 1 << 5, /**< a command's user may differ from the sandbox's */
+    SL_CAN_MOUNTS = 1 << 6,
+    SL_CAN_SUSPEND = 1 << 7,
+    SL_CAN_RECONCILE = 1 << 8, /**< it can list its sandboxes, and find one by its token */
+    SL_CAN_IMAGE = 1 << 9,
+    SL_CAN_DOCKERFILE = 1 << 10,
+    SL_CAN_ROOTFS = 1 << 11,
+    SL_CAN_RUNTIME = 1 << 12,
+    SL_CAN_WORKDIR = 1 << 13, /**< the caller may choose the workdir */
+    SL_CAN_USER = 1 << 14,    /**< the caller may choose the sandbox's user */
+    SL_CAN_LIMIT_MEMORY = 1 << 15,
+    SL_CAN_LIMIT_CPUS = 1 << 16,
+    SL_CAN_LIMIT_PROCESSES = 1 << 17,
+    SL_CAN_LIMIT_DISK = 1 << 18,
+    SL_CAN_LIMIT_CPU_TIME = 1 << 19,
+    SL_CAN_BLOCK_NETWORK = 1 << 20,
+    SL_CAN_ALLOW_HOSTS = 1 << 21,
+} sl_capability;
+
+typedef struct sl_provider sl_provider;
+
+typedef struct sl_provider_info {
+    const char *name;
+    const char *summary;
+    uint64_t capabilities;
+    size_t default_jobs;      /**< how many attempts at once suit it; 0 until it is open */
+    const char *const *facts; /**< "KEY=VALUE": the mechanisms in force; NULL until it is open */
+} sl_provider_info;
+
+typedef struct sl_provider_opts {
+    size_t size;
+    sl_sink *sink;               /**< hears the provider and its sandboxes; borrowed */
+    const char *const *settings; /**< "KEY=VALUE", over the environment; unknown keys are refused */
+} sl_provider_opts;
+
+/* clang-format off */
+#define SL_PROVIDER_OPTS_INIT {.size = sizeof(sl_provider_opts)}
+/* clang-format on */
+
+/**
+ * Get a provider ready. Waits. `name` NULL means "local", and `opts` may be NULL.
+ * The caller owns *out, which any task of the same runtime may use. On failure it is NULL.
+ */
+SL_API sl_status sl_provider_open(sl_provider **out, const char *name, const sl_provider_opts *opts,
+                                  sl_deadline deadline, sl_error *err);
+
+/**
+ * Free the provider, after its sandboxes have been closed. Waits, even after cancellation, while
+ * it tries again to destroy any that resisted; the error names those that remain. Accepts NULL.
+ */
+SL_API sl_status sl_provider_close(sl_provider *provider, sl_error *err);
+
+/** Borrowed until the provider is closed. */
+SL_API const sl_provider_info *sl_provider_describe(const sl_provider *provider);
+
+/** The built-in providers, static: NULL once `index` is past the last. */
+SL_API const sl_provider_info *sl_provider_at(size_t index);
+
+/** "shell", "memory" and so on; NULL for anything but one known bit. */
+SL_API const char *sl_capability_name(uint64_t capability);
+
+#endif

@@ -1,0 +1,83 @@
+/* A sandbox's life: open it, use it (exec.h, files.h), close it. */
+#ifndef SANDLOOP_SANDBOX_H
+#define SANDLOOP_SANDBOX_H
+
+#include <sandloop/provider.h>
+#include <sandloop/sync.h>
+
+typedef struct sl_sandbox sl_sandbox;
+
+typedef enum sl_network {
+    SL_NETWORK_DEFAULT, /**< none, wherever the provider can block it */
+    SL_NETWORK_NONE,
+    SL_NETWORK_ALL,
+    SL_NETWORK_ALLOW, /**< only allow_hosts */
+} sl_network;
+
+#define SL_MOUNT_WRITABLE 1U
+
+typedef struct sl_mount {
+    const char *source; /**< on the host */
+    const char *target; /**< absolute, in the sandbox */
+    uint64_t flags;
+} sl_mount;
+
+/** Whatever is set here is enforced or refused. A zero limit is the provider's default. */
+typedef struct sl_sandbox_opts {
+    size_t size;
+    const char *image;
+    const char *dockerfile; /**< a host path; its folder is the build context */
+    const char *rootfs;     /**< a host folder or tar */
+    const char *workdir;    /**< default: /workspace, where the provider allows */
+    const char *user;       /**< default: not root */
+    uint64_t memory_bytes;
+    double cpus;
+    uint64_t processes;
+    uint64_t disk_bytes;
+    uint64_t ttl_ms; /**< default: a short life, renewed for as long as the owner lives */
+    sl_network network;
+    const char *const *allow_hosts;
+    const sl_mount *mounts;
+    size_t mount_count;
+    const char *const *metadata; /**< "KEY=VALUE" labels */
+    const char *exec;            /**< how commands get in: "guest" or "engine" */
+    const char *runtime;         /**< a container runtime, such as "runsc" */
+    const char *const *options;  /**< "KEY=VALUE": what only one provider has */
+    const char *attempt;         /**< ties the sandbox's events to an attempt */
+    sl_semaphore *slot;  /**< a permit that the caller holds; lent out between tries to create */
+    uint64_t cleanup_ms; /**< the time allowed to destroy it, or to kill a command; default 30 s */
+} sl_sandbox_opts;
+
+/* clang-format off */
+#define SL_SANDBOX_OPTS_INIT {.size = sizeof(sl_sandbox_opts)}
+/* clang-format on */
+
+/** Whether `provider` would accept `opts`. Starts nothing and does not wait. */
+SL_API sl_status sl_sandbox_check(const sl_provider *provider, const sl_sandbox_opts *opts,
+                                  sl_error *err);
+
+/**
+ * Create a sandbox and wait until it can run commands. `opts` may be NULL.
+ * The caller owns *out, which any task of the same runtime may use, and `provider` must outlive
+ * it. On failure *out is NULL and nothing is left to clean up.
+ */
+SL_API sl_status sl_sandbox_open(sl_sandbox **out, sl_provider *provider,
+                                 const sl_sandbox_opts *opts, sl_deadline deadline, sl_error *err);
+
+/**
+ * Destroy the sandbox with all that runs in it, and free the handle, even on error or after
+ * cancellation. Waits. Other calls on it must have returned, and its processes have been closed.
+ * Accepts NULL.
+ */
+SL_API sl_status sl_sandbox_close(sl_sandbox *box, sl_error *err);
+
+/** The provider's name for it. Borrowed until it is closed. */
+SL_API const char *sl_sandbox_id(const sl_sandbox *box);
+
+/** Where relative paths start. Borrowed until it is closed. */
+SL_API const char *sl_sandbox_workdir(const sl_sandbox *box);
+
+/** The provider's capabilities, less those that this sandbox's options rule out. */
+SL_API uint64_t sl_sandbox_capabilities(const sl_sandbox *box);
+
+#endif

@@ -1,0 +1,9 @@
+/* All of libsandloop. base.h has the conventions. */
+#ifndef SANDLOOP_H
+#define SANDLOOP_H
+
+#include <sandloop/exec.h>
+#include <sandloop/files.h>
+#include <sandloop/runtime.h>
+
+#endif

@@ -1,0 +1,45 @@
+/* Building errors. Each function accepts a NULL `err`. */
+#ifndef SL_RUNTIME_ERROR_H
+#define SL_RUNTIME_ERROR_H
+
+#include "runtime/util.h"
+
+#include <sandloop/error.h>
+
+/* Fail with the code's own meaning as the message. SL_OK passes through untouched, so this also
+ * explains the bare status of a wait: `return sl__explain(err, sl__wait(...))`. */
+static inline sl_status sl__explain(sl_error *err, sl_status status)
+{
+    if (status != SL_OK)
+        sl_fail(err, status, "%s", sl_status_describe(status)->meaning);
+    return status;
+}
+
+static inline sl_status sl__no_memory(sl_error *err)
+{
+    return sl__explain(err, SL_ENOMEM);
+}
+
+/* As sl_fail(), with ": " and the text of `errnum` at the end. */
+sl_status sl__fail_errno(sl_error *err, sl_status status, int errnum, const char *format, ...)
+    SL_PRINTF(4, 5);
+
+/* Put "context: " before the message. */
+void sl__error_wrap(sl_error *err, const char *format, ...) SL_PRINTF(2, 3);
+
+/* Replace the code's usual suggestion. */
+void sl__error_suggest(sl_error *err, const char *format, ...) SL_PRINTF(2, 3);
+
+void sl__error_classify(sl_error *err, sl_fault fault);
+
+/* Returns `from->status`. */
+sl_status sl__error_copy(sl_error *err, const sl_error *from);
+
+/* The E4 code for a file operation that failed with `errnum`. */
+sl_status sl__file_status(int errnum);
+
+/* Copy a caller's options struct, which may be NULL, older or newer than ours, into `ours`.
+ * Fields that the caller lacks become zero; one that we lack must be zero. */
+sl_status sl__opts_read(void *ours, size_t our_size, const void *theirs, sl_error *err);
+
+#endif

@@ -1,0 +1,33 @@
+/* An intrusive first-in, first-out list. A zeroed one is empty. */
+#ifndef SL_RUNTIME_LIST_H
+#define SL_RUNTIME_LIST_H
+
+#include <stddef.h>
+
+struct sl__link {
+    struct sl__link *previous, *next;
+};
+
+struct sl__list {
+    struct sl__link *first, *last;
+};
+
+/* The body may remove `link`, but no other. */
+#define SL_LIST_EACH(link, list)                                                                   \
+    for (struct sl__link *link = (list)->first, *link##_next;                                      \
+         link && (link##_next = link->next, 1); link = link##_next)
+
+static inline void sl__list_append(struct sl__list *list, struct sl__link *link)
+{
+    *link = (struct sl__link){.previous = list->last};
+    *(list->last ? &list->last->next : &list->first) = link;
+    list->last = link;
+}
+
+static inline void sl__list_remove(struct sl__list *list, struct sl__link *link)
+{
+    *(list->first == link ? &list->first : &link->previous->next) = link->next;
+    *(list->last == link ? &list->last : &link->next->previous) = link->previous;
+}
+
+#endif

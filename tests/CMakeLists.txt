@@ -1,0 +1,20 @@
+pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+get_property(layers GLOBAL PROPERTY SL_LAYERS)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(test_support PUBLIC TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(test_support PUBLIC ${layers} PkgConfig::cmocka)
+
+# unit/LAYER/NAME_test.c becomes the program LAYER_NAME_test and the test LAYER.NAME.
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/*/*_test.c)
+foreach(source IN LISTS unit_tests)
+    string(REGEX MATCH "([^/]+)/([^/]+)_test.c$" _ ${source})
+    set(program ${CMAKE_MATCH_1}_${CMAKE_MATCH_2}_test)
+    set(test ${CMAKE_MATCH_1}.${CMAKE_MATCH_2})
+    add_executable(${program} ${source})
+    target_link_libraries(${program} PRIVATE test_support)
+    add_test(NAME ${test} COMMAND ${program})
+    set_tests_properties(${test} PROPERTIES TIMEOUT 300 LABELS unit)
+endforeach()
