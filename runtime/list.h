@@ -13,9 +13,11 @@ struct sl__list {
 };
 
 /* The body may remove `link`, but no other. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `link` is a name that it declares */
 #define SL_LIST_EACH(link, list)                                                                   \
     for (struct sl__link *link = (list)->first, *link##_next;                                      \
          link && (link##_next = link->next, 1); link = link##_next)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline void sl__list_append(struct sl__list *list, struct sl__link *link)
 {
