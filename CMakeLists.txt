@@ -6,6 +6,7 @@ project(sandloop VERSION ${version} LANGUAGES C ASM)
 
 option(SL_WERROR "Treat warnings as errors" OFF)
 option(SL_TESTS "Build the tests and benchmarks (needs cmocka)" OFF)
+option(SL_FUZZ "Link the fuzz targets with libFuzzer (needs clang and SL_TESTS)" OFF)
 option(SL_UCONTEXT "Switch coroutines with ucontext instead of assembly" OFF)
 set(SL_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 

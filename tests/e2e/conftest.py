@@ -1,0 +1,132 @@
+"""Fixtures for tests of the real binary, which SANDLOOP names (default: build/sandloop)."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+REPO = Path(__file__).resolve().parents[2]
+ORDINARY_UID = 54321  # in no passwd file, so it owns nothing and has no cgroup
+HANG_SECONDS = 120
+
+
+@dataclass
+class Sandloop:
+    """Runs the binary as one user, in `folder`, which is new and belongs to that user."""
+
+    binary: Path
+    folder: Path
+    uid: int
+
+    def start(self, *args, env=None, **options):
+        """Return a Popen. `env` goes over the usual environment, and None removes a name."""
+        environment = {**os.environ, "CI": None, "NO_COLOR": None, **(env or {})}
+        if self.uid != os.getuid():
+            options |= {"user": self.uid, "group": self.uid, "extra_groups": []}
+            environment["HOME"] = (env or {}).get("HOME", self.folder)
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        return subprocess.Popen(
+            [self.binary, *map(str, args)],
+            env={name: str(value) for name, value in environment.items() if value is not None},
+            **{"cwd": self.folder, **pipes, **options},
+        )
+
+    def __call__(self, *args, status=0, stdin=None, text=True, timeout=HANG_SECONDS, **options):
+        """Run to the end and assert the exit status, unless `status` is None."""
+        if stdin is not None:
+            options["stdin"] = subprocess.PIPE
+        with self.start(*args, text=text, **options) as process:
+            try:
+                out, err = process.communicate(stdin, timeout)
+            finally:
+                process.kill()
+        assert status in (None, process.returncode), f"exit status {process.returncode}: {err}"
+        return subprocess.CompletedProcess(args, process.returncode, out, err)
+
+    def write(self, name, contents):
+        """Put text or bytes in a file of the user's under `folder`, and return its path."""
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(contents.encode() if isinstance(contents, str) else contents)
+        for made in (path, *path.parents):
+            if made.is_relative_to(self.folder):
+                os.chown(made, self.uid, -1)
+        return path
+
+
+def wait_until(condition):
+    """Poll until `condition()` holds; only a hang fails."""
+    deadline = time.monotonic() + HANG_SECONDS
+    while not condition():
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.02)
+
+
+def processes_with(marker):
+    """The ids of live processes whose command line holds `marker`."""
+    found = []
+    for entry in Path("/proc").glob("[0-9]*"):
+        try:
+            if marker.encode() in (entry / "cmdline").read_bytes():
+                found.append(int(entry.name))
+        except OSError:
+            continue  # it has just ended
+    return found
+
+
+@pytest.fixture(scope="session")
+def binary():
+    """A copy that every user can reach, which a checkout under /root is not."""
+    with tempfile.TemporaryDirectory(prefix="sandloop-bin-") as folder:
+        os.chmod(folder, 0o755)
+        copy = Path(shutil.copy(os.environ.get("SANDLOOP", REPO / "build/sandloop"), folder))
+        copy.chmod(0o755)
+        yield copy
+
+
+def run_as(binary, uid):
+    with tempfile.TemporaryDirectory(prefix="sandloop-test-") as folder:
+        os.chmod(folder, 0o755)
+        os.chown(folder, uid, -1)
+        yield Sandloop(binary, Path(folder), uid)
+
+
+@pytest.fixture
+def sandloop(binary):
+    """The command, as the current user."""
+    yield from run_as(binary, os.getuid())
+
+
+@pytest.fixture(params=["root", "ordinary"] if os.getuid() == 0 else ["ordinary"])
+def each_user(request, binary):
+    """The command, once as the current user and, if that is root, again as an ordinary one."""
+    yield from run_as(binary, 0 if request.param == "root" else os.getuid() or ORDINARY_UID)
+
+
+@pytest.fixture
+def data():
+    """The folder of published data sets, for tests marked `published`."""
+    if not os.environ.get("SANDLOOP_TEST_DATA"):
+        pytest.skip("SANDLOOP_TEST_DATA is not set")
+    return Path(os.environ["SANDLOOP_TEST_DATA"]).resolve()
+
+
+def fail_a_skip_in_ci(report):
+    if report.skipped and os.environ.get("CI") == "true":
+        report.outcome = "failed"
+        report.longrepr = f"nothing may be skipped in CI: {report.longrepr}"
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    fail_a_skip_in_ci((yield).get_result())
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_make_collect_report():
+    fail_a_skip_in_ci((yield).get_result())
