@@ -1,0 +1,41 @@
+/* A job: what to run, as its file and the command line say. docs/jobs.md has the keys. */
+#ifndef SL_SWEEP_JOB_H
+#define SL_SWEEP_JOB_H
+
+#include "runtime/arena.h"
+
+#include <sandloop/sandbox.h>
+
+struct sl__job;
+
+/* Paths here, and inside the overrides, start at the current folder. */
+struct sl__job_source {
+    const char *path;             /* the job file */
+    const char *tasks;            /* replaces that key, or NULL */
+    const char *samples;          /* likewise */
+    const char *const *overrides; /* "KEY=VALUE" as --set takes it; the last of a key wins */
+};
+
+/* Read the job and check all that can be checked without its data. Waits.
+ * An error names the file and line, or the override. The caller owns *out; on failure it is NULL.
+ */
+sl_status sl__job_load(struct sl__job **out, const struct sl__job_source *source, sl_error *err);
+
+/* Accepts NULL. */
+void sl__job_free(struct sl__job *job);
+
+/* The provider that the job asks for: never NULL, and borrowed from the job. */
+const char *sl__job_provider(const struct sl__job *job);
+
+/* What a job's `sandbox` key comes to. */
+struct sl__sandbox_choice {
+    const char *provider; /* never NULL */
+    sl_sandbox_opts opts;
+};
+
+/* The sandbox of a job that has only these overrides, each of which must be under `sandbox`.
+ * *out points into `arena`, which the caller frees even after a failure. Does not wait. */
+sl_status sl__sandbox_from_overrides(struct sl__sandbox_choice *out, struct sl__arena *arena,
+                                     const char *const *overrides, sl_error *err);
+
+#endif
