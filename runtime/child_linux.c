@@ -24,14 +24,22 @@ struct sl__child {
     int exit_code;
 };
 
-static int arrange_stdio(posix_spawn_file_actions_t *actions, const int stdio[3])
+/* A source that is itself 0, 1 or 2 could be replaced before it is copied. So it is given through
+ * a duplicate, which is left in `spare` for the caller to close. */
+static int arrange_stdio(posix_spawn_file_actions_t *actions, const int stdio[3], int spare[3])
 {
     int failure = 0;
 
     for (int fd = 0; fd < 3 && !failure; fd++) {
-        failure = stdio[fd] < 0
-                      ? posix_spawn_file_actions_addopen(actions, fd, "/dev/null", O_RDWR, 0)
-                      : posix_spawn_file_actions_adddup2(actions, stdio[fd], fd);
+        int source = stdio[fd];
+
+        if (source >= 0 && source < fd) {
+            source = spare[fd] = fcntl(source, F_DUPFD_CLOEXEC, 3);
+            if (source < 0)
+                return errno;
+        }
+        failure = source < 0 ? posix_spawn_file_actions_addopen(actions, fd, "/dev/null", O_RDWR, 0)
+                             : posix_spawn_file_actions_adddup2(actions, source, fd);
     }
     return failure;
 }
@@ -42,6 +50,7 @@ static int spawn(pid_t *pid, const struct sl__child_spec *spec)
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
     sigset_t signals;
+    int spare[3] = {-1, -1, -1};
 
     posix_spawn_file_actions_init(&actions);
     posix_spawnattr_init(&attributes);
@@ -52,11 +61,15 @@ static int spawn(pid_t *pid, const struct sl__child_spec *spec)
     posix_spawnattr_setflags(&attributes,
                              POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSID);
 
-    int failure = arrange_stdio(&actions, spec->stdio);
+    int failure = arrange_stdio(&actions, spec->stdio, spare);
     if (!failure)
         failure =
             posix_spawnp(pid, spec->program ? spec->program : spec->argv[0], &actions, &attributes,
                          (char *const *)spec->argv, spec->env ? (char *const *)spec->env : environ);
+    for (int fd = 0; fd < 3; fd++) {
+        if (spare[fd] >= 0)
+            close(spare[fd]);
+    }
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     return failure;
