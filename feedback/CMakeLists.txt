@@ -1,3 +1,3 @@
 sl_layer(feedback
-    SOURCES sink.c
+    SOURCES output.c sink.c
     USES sl_runtime)

@@ -7,6 +7,7 @@
 
 struct sl_semaphore {
     size_t permits; /* 0 while anyone waits: a released permit goes straight to the first */
+    size_t overdrawn;
     struct sl__waiters waiters;
 };
 
@@ -32,8 +33,18 @@ sl_status sl_semaphore_acquire(sl_semaphore *semaphore, sl_deadline deadline)
     return SL_OK;
 }
 
+void sl__semaphore_overdraw(sl_semaphore *semaphore)
+{
+    if (semaphore->permits > 0)
+        semaphore->permits--;
+    else
+        semaphore->overdrawn++;
+}
+
 void sl_semaphore_release(sl_semaphore *semaphore)
 {
-    if (!sl__wake_one(&semaphore->waiters))
+    if (semaphore->overdrawn > 0)
+        semaphore->overdrawn--;
+    else if (!sl__wake_one(&semaphore->waiters))
         semaphore->permits++;
 }

@@ -5,6 +5,7 @@
 #include "runtime/list.h"
 
 #include <sandloop/runtime.h>
+#include <sandloop/sync.h>
 
 /* Tasks that wait for something to change: a condition variable. A zeroed one is ready for use. */
 struct sl__waiters {
@@ -33,6 +34,9 @@ void sl__offload(sl_callback_fn fn, void *context);
 
 /* The same for work that can fail. `err` is passed on as it is. */
 sl_status sl__offload_status(sl_task_fn fn, void *context, sl_error *err);
+
+/* Take a permit without waiting, even if none is free: for a task that is about to release it. */
+void sl__semaphore_overdraw(sl_semaphore *semaphore);
 
 /* The loop of the current task. */
 struct uv_loop_s *sl__loop(void);

@@ -1,0 +1,355 @@
+#include "command.h"
+
+#include "guest.h"
+#include "outbox.h"
+#include "processes.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+struct command *commands;
+
+static uint64_t count_oom_kills(void)
+{
+    char text[512];
+    ssize_t size = -1;
+
+    if (surroundings.oom_events >= 0)
+        size = pread(surroundings.oom_events, text, sizeof text - 1, 0);
+    text[size > 0 ? size : 0] = '\0';
+    return number_after(text, "oom_kill ");
+}
+
+/* Read up to `most` bytes of output. After the ending it is dropped, rather than the pipe closed,
+ * so that a server in the background does not die of its next log line. */
+static size_t forward(struct command *command, enum command_pipe pipe, size_t most)
+{
+    most = most < SL__FRAME_PAYLOAD ? most : SL__FRAME_PAYLOAD;
+
+    ssize_t size = read(command->pipes[pipe], outbox_reserve(most), most);
+    if (size == 0)
+        close_if_open(&command->pipes[pipe]);
+    if (size <= 0)
+        return 0;
+    if (!command->ended)
+        outbox_commit(pipe == PIPE_STDOUT ? SL__STDOUT : SL__STDERR, command->id, (size_t)size);
+    return (size_t)size;
+}
+
+/* Only what the pipe holds now: a child in the background may never stop writing. */
+static void forward_last(struct command *command, enum command_pipe pipe)
+{
+    int held = 0;
+
+    if (command->pipes[pipe] < 0 || ioctl(command->pipes[pipe], FIONREAD, &held) != 0)
+        return;
+    size_t left = held < SL__LAST_OUTPUT ? (size_t)held : SL__LAST_OUTPUT;
+    for (size_t sent = 1; left > 0 && sent > 0; left -= sent)
+        sent = forward(command, pipe, left);
+}
+
+static void drop_input(struct command *command)
+{
+    close_if_open(&command->pipes[PIPE_STDIN]);
+    free(command->input);
+    command->input = NULL;
+    command->input_size = 0;
+}
+
+static void finish(struct command *command, struct report report)
+{
+    bool succeeded = report.ending == SL__GUEST_EXITED && report.number == 0;
+    bool ran = report.ending == SL__GUEST_EXITED || report.ending == SL__GUEST_SIGNALLED;
+    char payload[SL__ENDED_SIZE];
+
+    /* The kernel's victim may have been a child, whose parent then failed in its own way. */
+    if (ran && !succeeded && count_oom_kills() > command->oom_kills)
+        report.ending = SL__GUEST_OUT_OF_MEMORY;
+    else if (ran && command->cpu_limit_ms && report.cpu_ms > command->cpu_limit_ms)
+        report.ending = SL__GUEST_CPU_TIME;
+
+    forward_last(command, PIPE_STDOUT);
+    forward_last(command, PIPE_STDERR);
+    sl__store_le(payload, report.ending, 1);
+    sl__store_le(payload + 1, (uint64_t)report.number, 4);
+    sl__store_le(payload + 5, now_us() - command->started_us, 8);
+    outbox_send(SL__ENDED, command->id, payload, sizeof payload);
+    command->ended = true;
+    close_if_open(&command->pipes[PIPE_REPORT]);
+    drop_input(command);
+}
+
+static void read_report(struct command *command)
+{
+    struct report report;
+
+    if (command->pipes[PIPE_REPORT] < 0)
+        return;
+    ssize_t size = read(command->pipes[PIPE_REPORT], &report, sizeof report);
+    if (size == sizeof report)
+        finish(command, report);
+    else if (size >= 0)
+        close_if_open(&command->pipes[PIPE_REPORT]);
+}
+
+static void write_input(struct command *command)
+{
+    ssize_t written = command->input_size == 0
+                          ? 0
+                          : write(command->pipes[PIPE_STDIN], command->input, command->input_size);
+
+    if (written > 0) {
+        char count[4];
+
+        command->input_size -= (size_t)written;
+        memmove(command->input, command->input + written, command->input_size);
+        sl__store_le(count, (uint64_t)written, sizeof count);
+        if (!command->input_ended)
+            outbox_send(SL__ACKNOWLEDGE, command->id, count, sizeof count);
+    }
+    if ((written < 0 && errno != EAGAIN) || (command->input_size == 0 && command->input_ended))
+        drop_input(command);
+}
+
+static struct command_spec read_spec(sl_bytes fields)
+{
+    struct command_spec spec = {.fields = fields};
+    const char *text;
+
+    for (char tag; (tag = sl__field_next(&text, &fields));) {
+        if (tag == SL__COMMAND_MERGE) {
+            spec.merge = true;
+        } else if (tag == SL__COMMAND_CPU_MS) {
+            spec.cpu_ms = number(text);
+        } else if (tag == SL__COMMAND_PUT || tag == SL__COMMAND_GET || tag == SL__COMMAND_REMOVE) {
+            spec.file_action = (enum sl__command_field)tag;
+            spec.depth = number(text);
+        }
+    }
+    return spec;
+}
+
+static bool open_pipes(struct command *command, int far_ends[PIPE_COUNT])
+{
+    for (size_t i = 0; i < PIPE_COUNT; i++) {
+        int ends[2];
+
+        if (pipe2(ends, O_CLOEXEC) != 0)
+            return false;
+        command->pipes[i] = ends[i == PIPE_STDIN];
+        far_ends[i] = ends[i != PIPE_STDIN];
+        fcntl(command->pipes[i], F_SETFL, O_NONBLOCK);
+    }
+    return true;
+}
+
+/* Children inherit the score, which makes the kernel pick them before the guest. They cannot set
+ * it themselves: /proc is closed to them until they exec. */
+static pid_t fork_expendable(void)
+{
+    if (surroundings.oom_score >= 0)
+        write_all(surroundings.oom_score, "1000", 4);
+
+    pid_t child = fork();
+    int failure = errno;
+    if (child != 0 && surroundings.oom_score >= 0)
+        write_all(surroundings.oom_score, "0", 1);
+    errno = failure;
+    return child;
+}
+
+static void start(struct command *command)
+{
+    struct command_spec spec = read_spec((sl_bytes){command->input, command->input_size});
+    int far_ends[PIPE_COUNT] = {-1, -1, -1, -1};
+
+    command->started = true;
+    command->started_us = now_us();
+    command->cpu_limit_ms = spec.cpu_ms;
+    command->oom_kills = count_oom_kills();
+
+    pid_t keeper = open_pipes(command, far_ends) ? fork_expendable() : -1;
+    if (keeper == 0) {
+        int stdio[3] = {far_ends[PIPE_STDIN], far_ends[PIPE_STDOUT],
+                        far_ends[spec.merge ? PIPE_STDOUT : PIPE_STDERR]};
+
+        keep(&spec, stdio, far_ends[PIPE_REPORT]);
+    }
+    if (keeper < 0)
+        finish(command, (struct report){SL__GUEST_NO_RESOURCES, errno});
+    else
+        command->keeper = keeper;
+    command->input_size = 0;
+    for (size_t i = 0; i < PIPE_COUNT; i++)
+        close_if_open(&far_ends[i]);
+}
+
+static bool append_input(struct command *command, sl_bytes bytes, size_t limit)
+{
+    if (bytes.size == 0 || bytes.size > limit - command->input_size)
+        return false;
+    command->input = resize(command->input, command->input_size + bytes.size, 1);
+    memcpy(command->input + command->input_size, bytes.data, bytes.size);
+    command->input_size += bytes.size;
+    return true;
+}
+
+static struct command *add_command(uint32_t id)
+{
+    struct command *command = resize(NULL, 1, sizeof *command);
+
+    *command = (struct command){
+        .next = commands,
+        .id = id,
+        .pipes = {-1, -1, -1, -1},
+        .window = SL__WINDOW,
+    };
+    commands = command;
+    return command;
+}
+
+bool command_receive(const struct sl__frame *frame)
+{
+    struct command *command = commands;
+
+    while (command && (command->id != frame->id || command->ended))
+        command = command->next;
+    if (!command && frame->type == SL__DESCRIBE)
+        command = add_command(frame->id);
+    if (!command) /* the frame crossed its ending on the way */
+        return true;
+
+    if (!command->started) {
+        if (frame->type != SL__START)
+            return frame->type == SL__DESCRIBE &&
+                   append_input(command, frame->payload, SL__COMMAND_SIZE);
+        start(command);
+        return true;
+    }
+    switch (frame->type) {
+    case SL__STDIN:
+        return command->pipes[PIPE_STDIN] < 0 || append_input(command, frame->payload, SL__WINDOW);
+    case SL__STDIN_END:
+        command->input_ended = true;
+        write_input(command);
+        return true;
+    case SL__ACKNOWLEDGE:
+        command->window += frame->payload.size == 4 ? sl__load_le(frame->payload.data, 4) : 0;
+        return true;
+    case SL__KILL:
+        read_report(command);
+        if (!command->ended)
+            command_kill(command, SL__GUEST_KILLED);
+        return true;
+    default:
+        return false;
+    }
+}
+
+void command_watch(struct pollfd watched[PIPE_COUNT], const struct command *command)
+{
+    /* Room for a frame of each stream, so that neither starves the other. */
+    bool has_room = command->window >= (size_t)2 * SL__FRAME_PAYLOAD && outbox_is_empty();
+    bool takes_output = command->ended || has_room;
+    const bool wanted[PIPE_COUNT] = {command->input_size > 0, takes_output, takes_output, true};
+
+    for (size_t i = 0; i < PIPE_COUNT; i++) {
+        watched[i] = (struct pollfd){
+            .fd = wanted[i] ? command->pipes[i] : -1,
+            .events = i == PIPE_STDIN ? POLLOUT : POLLIN,
+        };
+    }
+}
+
+void command_relay(struct command *command, const struct pollfd watched[PIPE_COUNT])
+{
+    if (watched[PIPE_STDIN].revents)
+        write_input(command);
+    for (enum command_pipe pipe = PIPE_STDOUT; pipe <= PIPE_STDERR; pipe++) {
+        size_t size = watched[pipe].revents ? forward(command, pipe, SL__FRAME_PAYLOAD) : 0;
+
+        command->window -= command->ended ? 0 : size;
+    }
+    if (watched[PIPE_REPORT].revents)
+        read_report(command);
+}
+
+static struct command *kept_by(pid_t keeper)
+{
+    struct command *command = commands;
+
+    while (command && command->keeper != keeper)
+        command = command->next;
+    return command;
+}
+
+static bool is_keeper(pid_t child)
+{
+    return kept_by(child) != NULL;
+}
+
+/* Whatever has no keeper is a stray, so disowning one dooms exactly its command's processes. */
+static void kill_tree(struct command *command)
+{
+    bool alone = true;
+
+    command->keeper = 0;
+    for (const struct command *other = commands; other; other = other->next)
+        alone = alone && other->keeper == 0;
+    if (alone && getpid() == 1)
+        kill(-1, SIGKILL); /* all at once, which no fork can outrun */
+    kill_strays(is_keeper);
+}
+
+void command_kill(struct command *command, enum sl__guest_ending why)
+{
+    kill_tree(command);
+    if (!command->ended)
+        finish(command, (struct report){why});
+}
+
+static void keeper_ended(struct command *command, int status)
+{
+    if (WIFSIGNALED(status)) /* its orphans have fallen to the guest */
+        kill_tree(command);
+    command->keeper = 0;
+    read_report(command);
+    if (!command->ended)
+        finish(command, report_of(status));
+}
+
+static bool is_spent(const struct command *command)
+{
+    return command->ended && !command->keeper && command->pipes[PIPE_STDOUT] < 0 &&
+           command->pipes[PIPE_STDERR] < 0;
+}
+
+void commands_tidy(void)
+{
+    int status;
+
+    for (pid_t child; (child = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
+        struct command *command = kept_by(child);
+
+        if (WIFSTOPPED(status))
+            kill(child, SIGCONT);
+        else if (command)
+            keeper_ended(command, status);
+    }
+    for (struct command **link = &commands; *link;) {
+        struct command *command = *link;
+
+        if (!is_spent(command)) {
+            link = &command->next;
+            continue;
+        }
+        *link = command->next;
+        free(command);
+    }
+}

@@ -1,0 +1,49 @@
+/* One static program with two parts to play: the launcher of local sandboxes, and the first
+ * process of a container. */
+#include "plan.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* The argument ties the program to its library, for a copy that is installed as a file. */
+#define LAUNCH "launch-" SL_VERSION
+
+static int open_oom_events(void)
+{
+    int version_2 = open("/sys/fs/cgroup/memory.events", O_RDONLY | O_CLOEXEC);
+
+    return version_2 >= 0 ? version_2
+                          : open("/sys/fs/cgroup/memory/memory.oom_control", O_RDONLY | O_CLOEXEC);
+}
+
+/* Commands would inherit an ignored signal. glibc's posix_spawn leaves two so, which are its own
+ * and which libc's sigaction therefore refuses to touch. */
+static void default_all_signals(void)
+{
+    const uint64_t default_action[4] = {0};
+
+    for (int signal = 1; signal < NSIG; signal++)
+        syscall(SYS_rt_sigaction, signal, default_action, NULL, sizeof(uint64_t));
+}
+
+int main(int argc, char **argv)
+{
+    default_all_signals();
+    if (argc == 2 && strcmp(argv[1], LAUNCH) == 0)
+        run_launcher();
+    if (argc == 2 && strcmp(argv[1], "serve") == 0) {
+        serve((struct surroundings){
+            .from_host = STDIN_FILENO,
+            .to_host = STDOUT_FILENO,
+            .cgroup_entry = -1,
+            .oom_events = open_oom_events(),
+            .oom_score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC),
+        });
+    }
+    fputs("This is part of sandloop " SL_VERSION ", which starts it itself.\n", stderr);
+    return 2;
+}

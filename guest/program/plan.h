@@ -1,0 +1,57 @@
+/* A local sandbox in the making. Its steps return false once they have told the host why. */
+#ifndef GUEST_PLAN_H
+#define GUEST_PLAN_H
+
+#include "guest.h"
+#include "guest/protocol.h"
+
+/* A host folder or file that the sandbox is to see. */
+struct tree {
+    const char *source;
+    const char *target; /* NULL for the root file system */
+    bool writable;
+    int detached; /* its mounts, once cloned */
+};
+
+struct plan {
+    int channel;
+    const char *unisolated_folder;
+    bool as_root;
+    bool network;
+    uint64_t disk;
+    uint64_t memory;
+    const char *cgroup;
+    bool cgroup_v2;
+    sl_bytes filter;
+    struct tree trees[SL__MOST_MOUNTS + 1];
+    size_t tree_count;
+    struct surroundings surroundings;
+};
+
+/* Who the sandbox is on the host when root launches it: "nobody". */
+enum {
+    UNPRIVILEGED_ID = 65534
+};
+
+/* cgroup.c: make the cgroup, and open the files of it that the guest needs. */
+bool make_cgroup(struct plan *plan);
+
+/* trees.c: clone those not yet cloned. Root does it before the namespaces are made, since it can
+ * reach what the sandbox's user cannot. Anyone else can do it only inside them. */
+bool clone_trees(struct plan *plan, bool map_owners);
+bool attach_tree(const struct plan *plan, const struct tree *tree, const char *target);
+
+/* root.c: look at the host once, and then build a file system and move into it. */
+void survey_host(void);
+bool enter_new_root(struct plan *plan);
+
+/* isolate.c: start the guest in new namespaces. Returns its pid, or -1. */
+pid_t start_isolated(struct plan *plan);
+
+/* Map one uid and one gid in the user namespace of `child`. */
+bool map_ids(pid_t child, uid_t uid, gid_t gid, uid_t outer_uid, gid_t outer_gid);
+
+/* launcher.c: make sandboxes for the host on stdin, until it goes. */
+_Noreturn void run_launcher(void);
+
+#endif

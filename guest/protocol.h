@@ -1,0 +1,114 @@
+/* What the host, the launcher and the guest say to each other, in the frames of frame.h.
+ *
+ * The host sends SETUP and gets READY or REFUSED. After that, each command has an id that the
+ * host chooses. Either side may have SL__WINDOW bytes of one command's data unacknowledged, so a
+ * slow reader holds back that command alone. */
+#ifndef SL_GUEST_PROTOCOL_H
+#define SL_GUEST_PROTOCOL_H
+
+enum {
+    SL__WINDOW = 512 * 1024,
+    /* What a pipe holds when its command ends is sent at once, window or not, up to this. */
+    SL__LAST_OUTPUT = 4 * 1024 * 1024,
+    SL__COMMAND_SIZE = 8 * 1024 * 1024, /* of all its fields together */
+};
+
+enum sl__message {
+    /* Host to guest. */
+    SL__SETUP = 1, /* enum sl__setup_field */
+    SL__DESCRIBE,  /* a piece of a command's fields: enum sl__command_field */
+    SL__START,
+    SL__STDIN,
+    SL__STDIN_END,
+    SL__KILL,
+    SL__RENEW, /* start the time to live again */
+
+    /* Either way. */
+    SL__ACKNOWLEDGE, /* a count of bytes (4) */
+
+    /* Guest to host. */
+    SL__READY,
+    SL__REFUSED, /* enum sl__refusal (1), errno (4), what was being done */
+    SL__STDOUT,
+    SL__STDERR,
+    SL__ENDED,   /* enum sl__guest_ending (1), its number (4), microseconds (8) */
+    SL__EXPIRED, /* the time to live is over */
+
+    /* Host to launcher. A packet is FILTER and LAUNCH with the guest's socket, or ADOPT alone. */
+    SL__FILTER, /* a seccomp program */
+    SL__LAUNCH, /* enum sl__launch_field */
+    SL__ADOPT,  /* a folder's path and a NUL: remove it on the way out */
+};
+
+enum {
+    SL__REFUSED_HEAD = 5,
+    SL__ENDED_SIZE = 13
+};
+
+enum sl__refusal {
+    SL__REFUSED_SYSTEM = 1,
+    SL__REFUSED_NAMESPACES,
+    SL__REFUSED_OPTION, /* a mount, the rootfs, the workdir or the user */
+};
+
+enum sl__guest_ending {
+    SL__GUEST_EXITED = 1, /* its number is the exit code */
+    SL__GUEST_SIGNALLED,  /* the signal */
+    SL__GUEST_KILLED,     /* by KILL */
+    SL__GUEST_CPU_TIME,
+    SL__GUEST_OUT_OF_MEMORY,
+    SL__GUEST_NO_PROGRAM, /* this and the rest did not start; their number is an errno */
+    SL__GUEST_NO_CWD,
+    SL__GUEST_NO_USER,
+    SL__GUEST_NO_RESOURCES,
+};
+
+/* Numbers in fields are decimal, and flags are empty. */
+enum sl__setup_field {
+    SL__SETUP_WORKDIR = 'w',
+    SL__SETUP_ENV = 'e',
+    SL__SETUP_USER = 'u', /* the default user; without it, the guest never changes user */
+    SL__SETUP_TTL_MS = 't',
+    SL__SETUP_PROCESSES = 'p',
+    SL__SETUP_SAMPLED_MEMORY = 'm', /* a limit for the guest to enforce, where no cgroup does */
+};
+
+enum sl__command_field {
+    SL__COMMAND_ARG = 'a',
+    SL__COMMAND_ENV = 'e',
+    SL__COMMAND_CWD = 'c',
+    SL__COMMAND_USER = 'u',
+    SL__COMMAND_MERGE = 'm',
+    SL__COMMAND_CPU_MS = 't',
+    /* In place of a program, with a path for its one argument. It exits with 0 or an errno, and
+     * names on stderr the entry that failed. */
+    SL__COMMAND_PUT = 'P', /* unpack the tree on stdin */
+    SL__COMMAND_GET = 'G', /* pack a tree to stdout; an enum sl__tree_depth */
+    SL__COMMAND_REMOVE = 'R',
+};
+
+enum sl__launch_field {
+    SL__LAUNCH_UNISOLATED = 'h', /* a folder to make, and remove afterwards; no namespaces */
+    SL__LAUNCH_AS_ROOT = 'r',
+    SL__LAUNCH_NETWORK = 'n',
+    SL__LAUNCH_DISK = 'd',
+    SL__LAUNCH_MEMORY = 'm',
+    SL__LAUNCH_CGROUP_V1 = '1', /* a cgroup to make, and remove afterwards */
+    SL__LAUNCH_CGROUP_V2 = '2',
+    SL__LAUNCH_ROOTFS = 'f',
+    SL__LAUNCH_SOURCE = 's', /* one of the next two follows it */
+    SL__LAUNCH_TARGET = 't',
+    SL__LAUNCH_WRITABLE_TARGET = 'w',
+};
+
+enum {
+    SL__MOST_MOUNTS = 64
+};
+
+/* The user of a local sandbox that is not root, and of a container whose image names none. */
+#define SL__SANDBOX_USER "sandbox"
+#define SL__SANDBOX_HOME "/home/sandbox"
+#define SL__SANDBOX_ID 1000
+#define SL__SANDBOX_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+#endif

@@ -1,0 +1,298 @@
+/* Commands and file operations over a channel. To the guest, both are commands. */
+#include "providers/channel_state.h"
+
+#include "runtime/error.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    ACKNOWLEDGE_EVERY = SL__WINDOW / 4
+};
+
+static void describe(struct sl__buffer *fields, const struct sl__command *command)
+{
+    for (const char *const *arg = command->argv; *arg; arg++)
+        sl__field(fields, SL__COMMAND_ARG, *arg);
+    for (const char *const *pair = command->env; pair && *pair; pair++)
+        sl__field(fields, SL__COMMAND_ENV, *pair);
+    if (command->cwd)
+        sl__field(fields, SL__COMMAND_CWD, command->cwd);
+    if (command->user)
+        sl__field(fields, SL__COMMAND_USER, command->user);
+    if (command->merge_stderr)
+        sl__field(fields, SL__COMMAND_MERGE, "");
+    if (command->cpu_time_ms)
+        sl__field_number(fields, SL__COMMAND_CPU_MS, command->cpu_time_ms);
+}
+
+/* `fields` may have a file action in it already, and is freed. */
+static sl_status begin(struct sl__channel_run **out, struct sl__channel *channel,
+                       const struct sl__command *command, struct sl__buffer fields, sl_error *err)
+{
+    fields.limit = SL__COMMAND_SIZE;
+    describe(&fields, command);
+
+    bool possible = channel->failure.status == SL_OK && fields.status != SL_ENOMEM;
+    struct sl__channel_run *run = possible ? calloc(1, sizeof *run) : NULL;
+    *out = run;
+    if (!run) {
+        sl__buffer_free(&fields);
+        return channel->failure.status ? sl__error_copy(err, &channel->failure)
+                                       : sl__no_memory(err);
+    }
+    run->channel = channel;
+    run->command = command;
+    run->id = ++channel->last_id;
+    run->stdin_window = SL__WINDOW;
+    sl__list_append(&channel->runs, &run->link);
+
+    if (fields.status == SL_ELIMIT) { /* as the kernel would answer */
+        run->ended = true;
+        run->ending = SL__GUEST_NO_PROGRAM;
+        run->number = E2BIG;
+    } else {
+        sl__channel_send(channel, SL__DESCRIBE, run->id, sl__buffer_bytes(&fields));
+        sl__channel_send(channel, SL__START, run->id, (sl_bytes){0});
+        if (!command->has_stdin)
+            sl__channel_send(channel, SL__STDIN_END, run->id, (sl_bytes){0});
+    }
+    sl__buffer_free(&fields);
+    return SL_OK;
+}
+
+static sl_status start_command(void **out, void *self, const struct sl__command *command,
+                               sl_deadline deadline SL_UNUSED, sl_error *err)
+{
+    struct sl__channel *channel = self;
+    struct sl__channel_run *run;
+    sl_status rc = begin(&run, channel, command, (struct sl__buffer){0}, err);
+
+    channel->ran_code = true;
+    *out = run;
+    return rc;
+}
+
+static struct sl__command_event ending_of(const struct sl__channel_run *run)
+{
+    static const sl_ending endings[] = {
+        [SL__GUEST_EXITED] = SL_ENDED_EXITED,
+        [SL__GUEST_SIGNALLED] = SL_ENDED_SIGNALLED,
+        [SL__GUEST_KILLED] = SL_ENDED_CANCELLED,
+        [SL__GUEST_CPU_TIME] = SL_ENDED_CPU_TIME,
+        [SL__GUEST_OUT_OF_MEMORY] = SL_ENDED_OUT_OF_MEMORY,
+    };
+    struct sl__command_event event = {
+        .ending = run->ending < SL_COUNT(endings) ? endings[run->ending] : SL_ENDED_NOT_STARTED,
+        .number = run->number,
+        .duration_us = run->duration_us,
+    };
+
+    if (run->ending == SL__GUEST_NO_CWD)
+        event.obstacle = run->command->cwd;
+    else if (run->ending == SL__GUEST_NO_USER)
+        event.obstacle = run->command->user;
+    return event;
+}
+
+static void acknowledge(struct sl__channel_run *run)
+{
+    char count[4];
+
+    if (run->consumed < ACKNOWLEDGE_EVERY || run->ended)
+        return;
+    sl__store_le(count, run->consumed, sizeof count);
+    sl__channel_send(run->channel, SL__ACKNOWLEDGE, run->id, (sl_bytes){count, sizeof count});
+    run->unacknowledged -= run->consumed;
+    run->consumed = 0;
+}
+
+static struct sl__command_event hand_out(struct sl__channel_run *run)
+{
+    if (run->handed_out == run->taken.size) {
+        struct sl__buffer spent = run->taken;
+
+        sl__buffer_truncate(&spent, 0);
+        run->taken = run->arrived;
+        run->arrived = spent;
+        run->handed_out = 0;
+    }
+    const char *frame = run->taken.data + run->handed_out;
+    size_t size = sl__load_le(frame + 1, 3);
+
+    run->handed_out += SL__FRAME_HEADER + size;
+    run->consumed += size;
+    return (struct sl__command_event){
+        .output = frame[0] == SL__STDOUT ? SL_STDOUT : SL_STDERR,
+        .bytes = {frame + SL__FRAME_HEADER, size},
+    };
+}
+
+static sl_status next_event(struct sl__command_event *out, void *context, sl_deadline deadline,
+                            sl_error *err)
+{
+    struct sl__channel_run *run = context;
+    sl_status rc = sl__checkpoint(deadline);
+
+    acknowledge(run);
+    while (rc == SL_OK) {
+        if (run->handed_out < run->taken.size || run->arrived.size > 0) {
+            *out = hand_out(run);
+            return SL_OK;
+        }
+        if (run->ended) {
+            *out = ending_of(run);
+            return SL_OK;
+        }
+        if (run->channel->failure.status != SL_OK)
+            return sl__error_copy(err, &run->channel->failure);
+        rc = sl__wait(&run->changed, deadline);
+    }
+    return sl__explain(err, rc);
+}
+
+static sl_status feed_command(void *context, sl_bytes bytes, sl_deadline deadline, sl_error *err)
+{
+    struct sl__channel_run *run = context;
+    sl_status rc = SL_OK;
+
+    if (bytes.size == 0)
+        sl__channel_send(run->channel, SL__STDIN_END, run->id, bytes);
+    while (rc == SL_OK && bytes.size > 0) {
+        size_t size = SL_MIN(bytes.size, run->stdin_window);
+
+        if (run->ended || run->channel->failure.status != SL_OK) {
+            rc = SL_ECLOSED;
+        } else if (size == 0) {
+            rc = sl__wait(&run->changed, deadline);
+        } else {
+            sl__channel_send(run->channel, SL__STDIN, run->id, (sl_bytes){bytes.data, size});
+            run->stdin_window -= size;
+            bytes = sl__bytes_after(bytes, size);
+        }
+    }
+    return sl__explain(err, rc);
+}
+
+static sl_status kill_command(void *context, sl_deadline deadline SL_UNUSED,
+                              sl_error *err SL_UNUSED)
+{
+    struct sl__channel_run *run = context;
+
+    if (!run->ended)
+        sl__channel_send(run->channel, SL__KILL, run->id, (sl_bytes){0});
+    return SL_OK;
+}
+
+static void release_command(void *context)
+{
+    struct sl__channel_run *run = context;
+
+    kill_command(run, SL_FOREVER, NULL);
+    sl__list_remove(&run->channel->runs, &run->link);
+    sl__buffer_free(&run->arrived);
+    sl__buffer_free(&run->taken);
+    free(run);
+}
+
+static sl_status send_tree(struct sl__channel_run *run, const struct sl__file_request *request,
+                           sl_deadline deadline, sl_error *err)
+{
+    sl_bytes piece;
+    sl_status rc;
+
+    do {
+        rc = request->produce(&piece, request->context, err);
+        if (rc != SL_OK)
+            return rc;
+        rc = feed_command(run, piece, deadline, err);
+    } while (rc == SL_OK && piece.size > 0);
+    return rc == SL_ECLOSED ? SL_OK : rc; /* its ending says why it stopped reading */
+}
+
+static sl_status judge_file_action(const struct sl__command_event *end, const char *entry,
+                                   sl_error *err)
+{
+    if (end->ending == SL_ENDED_EXITED && end->number == 0)
+        return SL_OK;
+    if (end->ending == SL_ENDED_OUT_OF_MEMORY)
+        return sl_fail(err, SL_EFILE_NO_SPACE, "the sandbox is out of memory");
+    if (end->obstacle)
+        return sl_fail(err, SL_EFILE_DENIED, "could not become user %s", end->obstacle);
+    if (end->ending != SL_ENDED_EXITED && end->ending != SL_ENDED_NOT_STARTED)
+        return sl_fail(err, SL_EFILE, "the process that did it was killed in the sandbox");
+    if (end->number == EINVAL)
+        return sl_fail(err, SL_EFILE, "it is not a regular file or a folder");
+
+    char text[128];
+    return sl_fail(err, sl__file_status(end->number), "%s%s%s", entry, *entry ? ": " : "",
+                   strerror_r(end->number, text, sizeof text));
+}
+
+static sl_status finish_file_action(struct sl__channel_run *run,
+                                    const struct sl__file_request *request, sl_deadline deadline,
+                                    sl_error *err)
+{
+    struct sl__command_event event = {0};
+    char entry[256] = "";
+    sl_status rc;
+
+    while ((rc = next_event(&event, run, deadline, err)) == SL_OK && event.output) {
+        if (event.output == SL_STDERR)
+            snprintf(entry, sizeof entry, "%.*s", (int)event.bytes.size, event.bytes.data);
+        else if (request->consume && (rc = request->consume(request->context, event.bytes, err)))
+            break;
+    }
+    return rc == SL_OK ? judge_file_action(&event, entry, err) : rc;
+}
+
+static sl_status run_file_action(struct sl__channel *channel, enum sl__command_field action,
+                                 const struct sl__file_request *request, sl_deadline deadline,
+                                 sl_error *err)
+{
+    const char *argv[] = {request->path, NULL};
+    struct sl__command command = {argv, .user = request->user, .has_stdin = request->produce};
+    struct sl__buffer fields = {0};
+    struct sl__channel_run *run;
+
+    sl__field_number(&fields, (char)action, request->depth);
+    sl_status rc = begin(&run, channel, &command, fields, err);
+    if (!run)
+        return rc;
+    if (request->produce)
+        rc = send_tree(run, request, deadline, err);
+    if (rc == SL_OK)
+        rc = finish_file_action(run, request, deadline, err);
+    release_command(run);
+    return rc;
+}
+
+static sl_status put_tree(void *self, const struct sl__file_request *request, sl_deadline deadline,
+                          sl_error *err)
+{
+    return run_file_action(self, SL__COMMAND_PUT, request, deadline, err);
+}
+
+static sl_status get_tree(void *self, const struct sl__file_request *request, sl_deadline deadline,
+                          sl_error *err)
+{
+    return run_file_action(self, SL__COMMAND_GET, request, deadline, err);
+}
+
+static sl_status remove_tree(void *self, const struct sl__file_request *request,
+                             sl_deadline deadline, sl_error *err)
+{
+    return run_file_action(self, SL__COMMAND_REMOVE, request, deadline, err);
+}
+
+const struct sl__box_ops sl__channel_ops = {
+    .start = start_command,
+    .next = next_event,
+    .feed = feed_command,
+    .kill = kill_command,
+    .release = release_command,
+    .put = put_tree,
+    .get = get_tree,
+    .remove = remove_tree,
+};

@@ -1,0 +1,52 @@
+/* The insides of a channel, shared by channel.c (the stream) and channel_ops.c (its commands). */
+#ifndef SL_PROVIDERS_CHANNEL_STATE_H
+#define SL_PROVIDERS_CHANNEL_STATE_H
+
+#include "providers/channel.h"
+#include "runtime/task.h"
+
+/* One task reads frames and queues them by command, and another writes the outbox. Neither ever
+ * waits for a command's user, since the windows bound what can pile up. */
+struct sl__channel {
+    struct sl__transport transport;
+    sl_scope *scope;
+    bool renews;
+    bool ready;
+    sl_error failure; /* set once, when the channel is of no more use */
+    struct sl__waiters settled;
+
+    struct sl__buffer outbox;
+    struct sl__waiters has_mail;
+
+    struct sl__list runs;
+    uint32_t last_id;
+    bool ran_code; /* before that, a dead guest cannot be the code's doing */
+    struct sl__frame_parser parser;
+};
+
+struct sl__channel_run {
+    struct sl__link link;
+    struct sl__channel *channel;
+    const struct sl__command *command;
+    uint32_t id;
+    struct sl__waiters changed;
+
+    struct sl__buffer arrived; /* output frames */
+    struct sl__buffer taken;   /* those being handed out, which must not move meanwhile */
+    size_t handed_out;
+    size_t unacknowledged; /* of all that has arrived */
+    size_t consumed;       /* the part of that which is done with */
+    size_t stdin_window;
+
+    bool ended;
+    enum sl__guest_ending ending;
+    int number;
+    uint64_t duration_us;
+};
+
+/* Queue bytes as one frame or, past a frame's size, several. It never waits: a failure shows in
+ * channel->failure. */
+void sl__channel_send(struct sl__channel *channel, enum sl__message type, uint32_t id,
+                      sl_bytes payload);
+
+#endif

@@ -1,0 +1,246 @@
+/* The `local` provider: Linux namespaces, with no daemon and no root. */
+#include "providers/builtin.h"
+#include "providers/local/rootfs.h"
+#include "providers/local/seccomp.h"
+#include "providers/local/system.h"
+#include "runtime/error.h"
+#include "runtime/task.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define DEFAULT_MEMORY (2 * SL_GIB)
+#define DEFAULT_DISK SL_GIB
+#define DEFAULT_PROCESSES 512
+#define LEAST_MEMORY (4 * SL_MIB)
+#define LEAST_DISK (64 * SL_KIB)
+#define NO_REAL_LIMIT ((uint64_t)1 << 52) /* what SL_UNLIMITED becomes, safe from overflow */
+
+struct local {
+    const struct sl__settings *settings;
+    struct sl__launcher *launcher;
+    struct sl__system system;
+    struct sl__buffer filter;
+    struct sl__buffer root_writer_filter; /* only when root runs us */
+    struct sl__rootfs_cache rootfs;
+    bool has_worked;
+    char kernel_fact[96];
+    const char *facts[6];
+};
+
+static const struct sl__setting settings[] = {
+    {"cgroup", "SANDLOOP_CGROUP", "auto"},
+    {"launcher", "SANDLOOP_LAUNCHER"},
+    {"temporary_folder", "TMPDIR", "/tmp"},
+    {NULL},
+};
+
+static sl_status probe(void *context, sl_error *err)
+{
+    struct local *local = context;
+    sl_status rc =
+        sl__system_probe(&local->system, sl__settings_get(local->settings, "cgroup"), err);
+    struct sl__filter_needs needs = {.sampled_memory = local->system.cgroup_version == 0};
+
+    if (rc == SL_OK)
+        rc = sl__filter_compile(&local->filter, needs, err);
+    needs.writes_as_root = true;
+    if (rc == SL_OK && geteuid() == 0)
+        rc = sl__filter_compile(&local->root_writer_filter, needs, err);
+    return rc;
+}
+
+static void state_facts(struct local *local)
+{
+    static const char *const memory[] = {"memory_limit=sampled", "memory_limit=cgroup v1",
+                                         "memory_limit=cgroup v2"};
+    const char **fact = local->facts;
+
+    snprintf(local->kernel_fact, sizeof local->kernel_fact, "kernel=%s", local->system.kernel);
+    *fact++ = "isolation=namespaces and seccomp";
+    *fact++ = local->kernel_fact;
+    *fact++ = memory[local->system.cgroup_version];
+    *fact++ = "process_limit=RLIMIT_NPROC";
+    *fact = "disk_limit=tmpfs";
+}
+
+static void close_local(void *state)
+{
+    struct local *local = state;
+
+    sl__rootfs_cache_free(&local->rootfs);
+    sl__launcher_close(local->launcher);
+    sl__buffer_free(&local->filter);
+    sl__buffer_free(&local->root_writer_filter);
+    free(local);
+}
+
+static sl_status open_local(void **state, sl_provider_info *info, const struct sl__settings *chosen,
+                            sl_deadline deadline SL_UNUSED, sl_error *err)
+{
+    struct local *local = calloc(1, sizeof *local);
+
+    if (!local)
+        return sl__no_memory(err);
+    local->settings = chosen;
+
+    sl_status rc = sl__offload_status(probe, local, err);
+    if (rc == SL_OK)
+        rc = sl__launcher_open(&local->launcher, sl__settings_get(chosen, "launcher"), err);
+    if (rc == SL_OK)
+        rc = sl_semaphore_open(&local->rootfs.turn, 1, err);
+    if (rc != SL_OK) {
+        close_local(local);
+        return rc;
+    }
+    local->rootfs.launcher = local->launcher;
+    local->rootfs.temporary = sl__settings_get(chosen, "temporary_folder");
+    state_facts(local);
+    info->default_jobs = sl__core_count();
+    info->facts = local->facts;
+    *state = local;
+    return SL_OK;
+}
+
+static bool is_root(const char *user)
+{
+    return sl__same(user, "root") || sl__same(user, "0");
+}
+
+static sl_status check_options(void *state SL_UNUSED, const sl_sandbox_opts *opts, sl_error *err)
+{
+    if (opts->user && !is_root(opts->user) && !sl__same(opts->user, SL__SANDBOX_USER))
+        return sl_fail(err, SL_EPROVIDER_FEATURE,
+                       "a local sandbox's user is root or " SL__SANDBOX_USER ", not \"%s\"",
+                       opts->user);
+    if (opts->memory_bytes && opts->memory_bytes < LEAST_MEMORY)
+        return sl_fail(err, SL_EINVAL, "memory must be at least 4M (a bare number is bytes)");
+    if (opts->disk_bytes && opts->disk_bytes < LEAST_DISK)
+        return sl_fail(err, SL_EINVAL, "disk must be at least 64K (a bare number is bytes)");
+    return sl__launcher_check(opts, err);
+}
+
+static sl_status prepare(void *state, const struct sl__order *order, sl_deadline deadline,
+                         sl_error *err)
+{
+    struct local *local = state;
+
+    if (!order->opts.rootfs)
+        return SL_OK;
+    return sl__rootfs_prepare(&local->rootfs, order->opts.rootfs, &order->origin, deadline, err);
+}
+
+static uint64_t limit_or(uint64_t chosen, uint64_t usual)
+{
+    return chosen ? SL_MIN(chosen, NO_REAL_LIMIT) : usual;
+}
+
+/* The launcher stays in the folder that it started in, which the host may have left. */
+static void add_source(struct sl__buffer *fields, const char *path)
+{
+    char current[PATH_MAX];
+
+    if (*path != '/' && getcwd(current, sizeof current))
+        sl__buffer_printf(fields, "%c%s/%s%c", SL__LAUNCH_SOURCE, current, path, '\0');
+    else
+        sl__field(fields, SL__LAUNCH_SOURCE, path);
+}
+
+static void plan_files(struct sl__launch *launch, const struct local *local,
+                       const sl_sandbox_opts *opts)
+{
+    launch->filter = sl__buffer_bytes(&local->filter);
+    sl__field_number(&launch->fields, SL__LAUNCH_DISK, limit_or(opts->disk_bytes, DEFAULT_DISK));
+    if (opts->rootfs)
+        sl__field(&launch->fields, SL__LAUNCH_ROOTFS,
+                  sl__rootfs_folder(&local->rootfs, opts->rootfs));
+    for (size_t i = 0; i < opts->mount_count; i++) {
+        bool writable = opts->mounts[i].flags & SL_MOUNT_WRITABLE;
+
+        add_source(&launch->fields, opts->mounts[i].source);
+        sl__field(&launch->fields, writable ? SL__LAUNCH_WRITABLE_TARGET : SL__LAUNCH_TARGET,
+                  opts->mounts[i].target);
+        if (writable && local->root_writer_filter.size > 0)
+            launch->filter = sl__buffer_bytes(&local->root_writer_filter);
+    }
+}
+
+static void plan_limits(struct sl__launch *launch, const struct local *local,
+                        const sl_sandbox_opts *opts)
+{
+    uint64_t memory = limit_or(opts->memory_bytes, DEFAULT_MEMORY);
+
+    if (launch->made) {
+        bool version_2 = local->system.cgroup_version == 2;
+
+        sl__field(&launch->fields, version_2 ? SL__LAUNCH_CGROUP_V2 : SL__LAUNCH_CGROUP_V1,
+                  launch->made);
+        sl__field_number(&launch->fields, SL__LAUNCH_MEMORY, memory);
+    } else {
+        sl__field_number(&launch->setup, SL__SETUP_SAMPLED_MEMORY, memory);
+    }
+    sl__field_number(&launch->setup, SL__SETUP_PROCESSES,
+                     limit_or(opts->processes, DEFAULT_PROCESSES));
+    if (opts->network == SL_NETWORK_ALL)
+        sl__field(&launch->fields, SL__LAUNCH_NETWORK, "");
+}
+
+static void plan_user(struct sl__launch *launch, bool as_root)
+{
+    launch->user = as_root ? "root" : SL__SANDBOX_USER;
+    if (as_root)
+        sl__field(&launch->fields, SL__LAUNCH_AS_ROOT, "");
+    sl__field(&launch->setup, SL__SETUP_ENV, as_root ? "USER=root" : "USER=" SL__SANDBOX_USER);
+    sl__field(&launch->setup, SL__SETUP_ENV, as_root ? "HOME=/root" : "HOME=" SL__SANDBOX_HOME);
+    sl__field(&launch->setup, SL__SETUP_ENV, "LANG=C.UTF-8");
+}
+
+static sl_status create(struct sl__box **out, void *state, const struct sl__order *order,
+                        sl_deadline deadline, sl_error *err)
+{
+    struct local *local = state;
+    const sl_sandbox_opts *opts = &order->opts;
+    char cgroup[PATH_MAX];
+    struct sl__launch launch = {
+        .workdir = opts->workdir ? opts->workdir : "/workspace",
+        .made = local->system.cgroup_version ? cgroup : NULL,
+    };
+
+    snprintf(cgroup, sizeof cgroup, "%s/sandloop-%s", local->system.cgroup, order->token);
+    plan_files(&launch, local, opts);
+    plan_limits(&launch, local, opts);
+    plan_user(&launch, is_root(opts->user));
+
+    sl_status rc = sl__launch(out, local->launcher, &launch, order, deadline, err);
+    if (rc == SL_ENO_NAMESPACES && local->has_worked) {
+        /* So they are allowed, but rationed. The kernel frees old ones a moment after their end. */
+        rc = sl_fail(err, SL_EQUOTA, "%s", err->message);
+        sl__error_classify(err, SL_FAULT_RATE_LIMIT);
+        sl__error_suggest(err, "Lower --jobs, or raise the user.max_*_namespaces sysctls.");
+    } else if (rc == SL_ENO_NAMESPACES) {
+        sl__suggest_namespace_fix(err);
+    }
+    local->has_worked |= rc == SL_OK;
+    return rc;
+}
+
+const struct sl__driver sl__local_driver = {
+    .info =
+        {
+            .name = "local",
+            .summary = "Linux namespaces on this machine, with no daemon and no root",
+            .capabilities = SL_CAN_SHELL | SL_CAN_FILES | SL_CAN_CODE | SL_CAN_MOUNTS |
+                            SL_CAN_ROOTFS | SL_CAN_WORKDIR | SL_CAN_USER | SL_CAN_LIMIT_MEMORY |
+                            SL_CAN_LIMIT_PROCESSES | SL_CAN_LIMIT_DISK | SL_CAN_LIMIT_CPU_TIME |
+                            SL_CAN_BLOCK_NETWORK,
+        },
+    .settings = settings,
+    .open = open_local,
+    .close = close_local,
+    .check = check_options,
+    .prepare = prepare,
+    .create = create,
+    .destroy = sl__launched_destroy,
+};

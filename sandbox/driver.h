@@ -1,0 +1,143 @@
+/* What a provider implements.
+ *
+ * A driver makes single tries. It sets sl_error.fault on failure, and leaves retries, time limits
+ * and the checking of options against capabilities to this folder. Its `err` is never NULL. */
+#ifndef SL_SANDBOX_DRIVER_H
+#define SL_SANDBOX_DRIVER_H
+
+#include "feedback/sink.h"
+#include "guest/tree.h"
+#include "sandbox/settings.h"
+
+#include <sandloop/exec.h>
+
+struct sl__command {
+    const char *const *argv;
+    const char *const *env;
+    const char *cwd;  /* or NULL; a relative one starts at the workdir */
+    const char *user; /* or NULL */
+    bool merge_stderr;
+    bool has_stdin; /* if not, it reads end-of-file at once */
+    uint64_t cpu_time_ms;
+};
+
+struct sl__command_event {
+    sl_output output; /* 0 for the ending, which comes last */
+    sl_bytes bytes;
+    sl_ending ending;     /* SL_ENDED_CANCELLED only if `kill` is what ended it */
+    int number;           /* its exit code, its signal, or the errno of a failed start */
+    const char *obstacle; /* the cwd or user that kept it from starting, if not the program */
+    uint64_t duration_us; /* 0 if unknown */
+};
+
+/* File operations carry tree streams, in pieces of any size. */
+struct sl__file_request {
+    const char *path;
+    const char *user; /* or NULL */
+    enum sl__tree_depth depth;
+    /* For `put`: the next piece, borrowed until the next call, and empty at the end. */
+    sl_status (*produce)(sl_bytes *out, void *context, sl_error *err);
+    /* For `get`. */
+    sl_status (*consume)(void *context, sl_bytes bytes, sl_error *err);
+    void *context;
+};
+
+/* Working in a sandbox. SL_ECRASHED means that it died of its own commands' doing. */
+struct sl__box_ops {
+    /* `command` is borrowed until `release`. */
+    sl_status (*start)(void **run, void *self, const struct sl__command *command,
+                       sl_deadline deadline, sl_error *err);
+    /* The event is borrowed until the next call. A wait that was cut short loses nothing. */
+    sl_status (*next)(struct sl__command_event *out, void *run, sl_deadline deadline,
+                      sl_error *err);
+    /* Empty bytes end stdin. SL_ECLOSED once the command takes no more. */
+    sl_status (*feed)(void *run, sl_bytes bytes, sl_deadline deadline, sl_error *err);
+    /* Kill all that it started, unless it has ended. Other tasks may be in `next` and `feed`. */
+    sl_status (*kill)(void *run, sl_deadline deadline, sl_error *err);
+    void (*release)(void *run);
+
+    sl_status (*put)(void *self, const struct sl__file_request *request, sl_deadline deadline,
+                     sl_error *err);
+    sl_status (*get)(void *self, const struct sl__file_request *request, sl_deadline deadline,
+                     sl_error *err);
+    sl_status (*remove)(void *self, const struct sl__file_request *request, sl_deadline deadline,
+                        sl_error *err);
+};
+
+/* A driver embeds this in its own record of a sandbox. */
+struct sl__box {
+    const struct sl__box_ops *ops;
+    void *self;
+    const char *id;
+    const char *workdir;
+    const char *user;
+    uint64_t ruled_out; /* capabilities of the provider that this sandbox lacks */
+};
+
+/* Borrowed until the sandbox is destroyed. */
+struct sl__order {
+    sl_sandbox_opts opts;
+    const char *token; /* the same for every try, and for no other sandbox */
+    const char *owner; /* see owner.h */
+    const char *batch; /* shared by the sandboxes of one open provider */
+    struct sl__origin origin;
+};
+
+/* A sandbox that exists on the far side. */
+struct sl__record {
+    const char *id;
+    const char *token;
+    const char *owner;
+    const char *attempt;
+    const char *image;
+    const char *state;
+    int64_t created; /* seconds since 1970 */
+};
+
+/* Sandloop's sandboxes, narrowed by the fields that are set. `visit` does not wait. */
+struct sl__query {
+    const char *token;
+    const char *batch;
+    sl_status (*visit)(void *context, const struct sl__record *record, sl_error *err);
+    void *context;
+};
+
+struct sl__driver {
+    sl_provider_info info;
+    const struct sl__setting *settings; /* ends with a NULL key */
+    const char *const *options;         /* the keys of sl_sandbox_opts.options that it takes */
+
+    /* Optional: work out settings that come from files. It runs on the pool. */
+    sl_status (*discover)(struct sl__settings *settings, sl_error *err);
+    /* Sets default_jobs and facts in `info`, and may drop capabilities. `settings` outlasts it. */
+    sl_status (*open)(void **state, sl_provider_info *info, const struct sl__settings *settings,
+                      sl_deadline deadline, sl_error *err);
+    /* Runs shielded. */
+    void (*close)(void *state);
+
+    /* Refuse what capabilities are too coarse to tell. Does not wait. */
+    sl_status (*check)(void *state, const sl_sandbox_opts *opts, sl_error *err);
+    /* Optional: slow work that sandboxes share, such as a pull. It precedes each try. */
+    sl_status (*prepare)(void *state, const struct sl__order *order, sl_deadline deadline,
+                         sl_error *err);
+    /* A failure may leave *out set, and then it is destroyed. */
+    sl_status (*create)(struct sl__box **out, void *state, const struct sl__order *order,
+                        sl_deadline deadline, sl_error *err);
+    /* Frees `box` whatever the result. Runs shielded. */
+    sl_status (*destroy)(struct sl__box *box, sl_deadline deadline, sl_error *err);
+
+    /* With SL_CAN_RECONCILE. To remove one that is gone is no failure. */
+    sl_status (*list)(void *state, const struct sl__query *query, sl_deadline deadline,
+                      sl_error *err);
+    sl_status (*remove)(void *state, const char *id, sl_deadline deadline, sl_error *err);
+};
+
+/* As sl_provider_open(), for any driver. */
+sl_status sl__provider_open(sl_provider **out, const struct sl__driver *driver,
+                            const sl_provider_opts *opts, sl_deadline deadline, sl_error *err);
+
+/* Its settings as it would have them, without opening it. Waits. The caller frees *out. */
+sl_status sl__driver_settings(struct sl__settings *out, const struct sl__driver *driver,
+                              const char *const *given, sl_error *err);
+
+#endif

@@ -1,0 +1,65 @@
+/* The insides of a provider and a sandbox, shared by the files of this folder. */
+#ifndef SL_SANDBOX_HANDLES_H
+#define SL_SANDBOX_HANDLES_H
+
+#include "runtime/random.h"
+#include "runtime/task.h"
+#include "sandbox/driver.h"
+#include "sandbox/owner.h"
+
+enum {
+    SL__CLEANUP_MS = 30 * 1000
+};
+
+struct sl_provider {
+    const struct sl__driver *driver;
+    void *state;
+    sl_provider_info info;
+    sl_sink *sink;
+    struct sl__settings settings;
+    uint64_t create_timeout_ms;
+    uint64_t retry_delay_ms;
+
+    struct sl__owner owner;
+    struct sl__owner_label owner_label;
+    struct sl__token batch;
+
+    sl_deadline paused_until; /* by a rate limit, for every attempt */
+    struct sl__waiters room;  /* for a place in a full quota */
+    /* Set once a sandbox may be left: the time by which a create still under way has landed. */
+    sl_deadline doubt_until;
+};
+
+struct sl_sandbox {
+    sl_provider *provider;
+    struct sl__box *box;
+    struct sl__order order;
+    struct sl__token token;
+    struct sl__arena arena;
+};
+
+/* options.c */
+sl_status sl__options_check(const sl_provider *provider, const sl_sandbox_opts *opts,
+                            sl_error *err);
+void sl__options_copy(sl_sandbox_opts *opts, struct sl__arena *arena);
+sl_status sl__require_capability(const sl_sandbox *box, uint64_t capability, sl_error *err);
+
+/* Turns the sandbox's own user into NULL, and refuses another unless there is SL_CAN_USERS. */
+sl_status sl__check_user(const char **user, const sl_sandbox *box, sl_error *err);
+
+/* retry.c: 1, 2, 4, ... times the retry delay, with jitter, and at least what `failure` asks. */
+uint64_t sl__backoff_ms(const sl_provider *provider, unsigned tries, const sl_error *failure);
+
+/* Up to three tries of work that is safe to repeat. `fn` gets an `err` that is never NULL. */
+sl_status sl__retry(const sl_provider *provider, sl_task_fn fn, void *context, sl_deadline deadline,
+                    sl_error *err);
+
+/* provision.c: these set and clear box->box. */
+sl_status sl__provision(sl_sandbox *box, sl_deadline deadline, sl_error *err);
+sl_status sl__dispose(sl_sandbox *box, sl_error *err);
+
+/* inventory.c: destroy what has this token or, given NULL, all that the provider has made. */
+sl_status sl__reconcile(sl_provider *provider, const char *token, sl_deadline deadline,
+                        sl_error *err);
+
+#endif

@@ -1,0 +1,39 @@
+/* The insides of a command, shared by exec.c (its handle), supervise.c (its life) and result.c. */
+#ifndef SL_SANDBOX_PROCESS_H
+#define SL_SANDBOX_PROCESS_H
+
+#include "feedback/output.h"
+#include "sandbox/handles.h"
+
+struct sl_process {
+    sl_sandbox *box;
+    sl_exec_opts opts; /* with its defaults; its strings are not kept */
+    struct sl__command command;
+    const char *script_file; /* that holds a shell line too long to be an argument */
+    struct sl__arena arena;
+
+    void *run;
+    sl_scope *scope;
+    uint64_t started_us;
+    struct sl__outlet outlet;
+    struct sl__capture captures[2];
+
+    struct sl__waiters changed;
+    bool delivering;        /* a callback has it, so the silence is not the command's */
+    sl_deadline last_heard; /* or when the last callback returned */
+    sl_ending kill_reason;
+    sl_status callback_status;
+    bool relayed; /* the relay is done */
+
+    struct sl__command_event end; /* its `ending` is 0 until that is known */
+    sl_error failure;             /* why it is crashed or lost */
+    bool collected;
+};
+
+/* supervise.c: the task that sees a started command to its end. */
+sl_status sl__supervise(void *context, sl_error *err);
+
+/* result.c: the result of a command that has ended, and the status that goes with it. */
+sl_status sl__make_result(sl_exec_result **out, const sl_process *process, sl_error *err);
+
+#endif

@@ -1,0 +1,135 @@
+/* Opening and closing a provider. */
+#include "formats/units.h"
+#include "runtime/error.h"
+#include "sandbox/handles.h"
+
+#include <stdlib.h>
+
+struct discovery {
+    const struct sl__driver *driver;
+    struct sl__settings *settings;
+};
+
+static sl_status discover(void *context, sl_error *err)
+{
+    const struct discovery *discovery = context;
+    sl_status rc = discovery->driver->discover(discovery->settings, err);
+
+    return discovery->settings->arena.failed ? sl__no_memory(err) : rc;
+}
+
+sl_status sl__driver_settings(struct sl__settings *out, const struct sl__driver *driver,
+                              const char *const *given, sl_error *err)
+{
+    sl_status rc = sl__settings_read(out, driver->settings, given, err);
+
+    if (rc == SL_OK && driver->discover)
+        rc = sl__offload_status(discover, &(struct discovery){driver, out}, err);
+    return rc;
+}
+
+static sl_status read_duration(uint64_t *out, const sl_provider *provider, const char *key,
+                               sl_error *err)
+{
+    const char *text = sl__settings_get(&provider->settings, key);
+
+    if (sl__duration_parse(out, text, NULL) != SL_OK || *out == 0 || *out > UINT32_MAX)
+        return sl_fail(err, SL_EPROVIDER_CONFIG, "%s: \"%s\" is not a duration such as 30s", key,
+                       text);
+    return SL_OK;
+}
+
+static void identify_owner(void *context)
+{
+    sl_provider *provider = context;
+
+    sl__owner_self(&provider->owner);
+    provider->owner_label = sl__owner_format(&provider->owner);
+}
+
+struct opening {
+    sl_provider *provider;
+    sl_deadline deadline;
+};
+
+static sl_status open_driver(void *context, sl_error *err)
+{
+    const struct opening *opening = context;
+    sl_provider *provider = opening->provider;
+    sl_deadline patience = sl_after_ms(provider->create_timeout_ms);
+
+    return provider->driver->open(&provider->state, &provider->info, &provider->settings,
+                                  SL_MIN(opening->deadline, patience), err);
+}
+
+static sl_status set_up(sl_provider *provider, const sl_provider_opts *opts, sl_deadline deadline,
+                        sl_error *err)
+{
+    sl_status rc = sl__driver_settings(&provider->settings, provider->driver, opts->settings, err);
+
+    if (rc == SL_OK)
+        rc = read_duration(&provider->create_timeout_ms, provider, "create_timeout", err);
+    if (rc == SL_OK)
+        rc = read_duration(&provider->retry_delay_ms, provider, "retry_delay", err);
+    if (rc == SL_OK)
+        rc = sl__token_make(&provider->batch, err);
+    if (rc != SL_OK)
+        return rc;
+    sl__offload(identify_owner, provider);
+    return sl__retry(provider, open_driver, &(struct opening){provider, deadline}, deadline, err);
+}
+
+sl_status sl__provider_open(sl_provider **out, const struct sl__driver *driver,
+                            const sl_provider_opts *opts, sl_deadline deadline, sl_error *err)
+{
+    sl_provider_opts known;
+    sl_status rc = sl__require_task(err);
+
+    *out = NULL;
+    if (rc == SL_OK)
+        rc = sl__opts_read(&known, sizeof known, opts, err);
+    if (rc != SL_OK)
+        return rc;
+
+    sl_provider *provider = malloc(sizeof *provider);
+    if (!provider)
+        return sl__no_memory(err);
+    *provider = (sl_provider){.driver = driver, .info = driver->info, .sink = known.sink};
+
+    sl_error failure;
+    if (set_up(provider, &known, deadline, &failure) != SL_OK) {
+        sl__settings_free(&provider->settings);
+        free(provider);
+        sl__error_wrap(&failure, "open provider %s", driver->info.name);
+        return sl__error_copy(err, &failure);
+    }
+    *out = provider;
+    return SL_OK;
+}
+
+sl_status sl_provider_close(sl_provider *provider, sl_error *err)
+{
+    sl_status rc = SL_OK;
+
+    if (!provider)
+        return SL_OK;
+    sl_shield_enter();
+    if (provider->doubt_until) {
+        sl_sleep_until(provider->doubt_until);
+        rc = sl__reconcile(provider, NULL, sl_after_ms(SL__CLEANUP_MS), err);
+        if (rc != SL_OK) {
+            sl__error_wrap(err, "sandboxes may be left");
+            sl__error_suggest(err, "Run `sandloop gc --provider %s`.", provider->info.name);
+        }
+    }
+    provider->driver->close(provider->state);
+    sl_shield_leave();
+    sl__settings_free(&provider->settings);
+    free(provider);
+    return rc;
+}
+
+const sl_provider_info *sl_provider_describe(const sl_provider *provider)
+{
+    return &provider->info;
+}

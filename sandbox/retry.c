@@ -1,0 +1,37 @@
+/* Trying again what is safe to repeat. */
+#include "runtime/error.h"
+#include "sandbox/handles.h"
+
+enum {
+    TRIES = 3,
+    LONGEST_DOUBLING = 5
+};
+
+uint64_t sl__backoff_ms(const sl_provider *provider, unsigned tries, const sl_error *failure)
+{
+    unsigned doublings = SL_MIN(tries - 1, (unsigned)LONGEST_DOUBLING);
+    double usual = (double)provider->retry_delay_ms * (1U << doublings);
+    uint64_t jittered = (uint64_t)(usual * (0.5 + sl__random_fraction()));
+
+    return SL_MAX(jittered, failure->retry_after_ms);
+}
+
+sl_status sl__retry(const sl_provider *provider, sl_task_fn fn, void *context, sl_deadline deadline,
+                    sl_error *err)
+{
+    sl_error failure;
+
+    for (unsigned tries = 1;; tries++) {
+        if (fn(context, &failure) == SL_OK)
+            return SL_OK;
+        if (failure.fault == SL_FAULT_PERMANENT || tries == TRIES)
+            break;
+
+        sl_deadline resume = sl_after_ms(sl__backoff_ms(provider, tries, &failure));
+        if (resume >= deadline)
+            break;
+        if (sl_sleep_until(resume) != SL_OK)
+            return sl__explain(err, SL_ECANCELED);
+    }
+    return sl__error_copy(err, &failure);
+}

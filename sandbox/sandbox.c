@@ -1,0 +1,94 @@
+/* The handle of a sandbox. */
+#include "runtime/error.h"
+#include "sandbox/handles.h"
+
+#include <stdlib.h>
+
+static sl_status read_options(sl_sandbox_opts *out, const sl_provider *provider,
+                              const sl_sandbox_opts *opts, sl_error *err)
+{
+    sl_status rc = sl__opts_read(out, sizeof *out, opts, err);
+
+    if (out->cleanup_ms == 0)
+        out->cleanup_ms = SL__CLEANUP_MS;
+    if (out->ttl_ms == SL_UNLIMITED)
+        out->ttl_ms = 0;
+    return rc == SL_OK ? sl__options_check(provider, out, err) : rc;
+}
+
+sl_status sl_sandbox_check(const sl_provider *provider, const sl_sandbox_opts *opts, sl_error *err)
+{
+    sl_sandbox_opts known;
+
+    return read_options(&known, provider, opts, err);
+}
+
+static sl_status write_order(sl_sandbox *box, const sl_sandbox_opts *opts, sl_error *err)
+{
+    struct sl__order *order = &box->order;
+    sl_status rc = read_options(&order->opts, box->provider, opts, err);
+
+    if (rc != SL_OK)
+        return rc;
+    sl__options_copy(&order->opts, &box->arena);
+    order->token = box->token.text;
+    order->owner = box->provider->owner_label.text;
+    order->batch = box->provider->batch.text;
+    order->origin = (struct sl__origin){box->provider->sink, order->opts.attempt, "create"};
+    return box->arena.failed ? sl__no_memory(err) : sl__token_make(&box->token, err);
+}
+
+static void free_handle(sl_sandbox *box)
+{
+    sl__arena_free(&box->arena);
+    free(box);
+}
+
+sl_status sl_sandbox_open(sl_sandbox **out, sl_provider *provider, const sl_sandbox_opts *opts,
+                          sl_deadline deadline, sl_error *err)
+{
+    sl_status rc = sl__require_task(err);
+
+    *out = NULL;
+    if (rc != SL_OK)
+        return rc;
+
+    sl_sandbox *box = calloc(1, sizeof *box);
+    if (!box)
+        return sl__no_memory(err);
+    box->provider = provider;
+    rc = write_order(box, opts, err);
+    if (rc == SL_OK)
+        rc = sl__provision(box, deadline, err);
+    if (rc != SL_OK) {
+        free_handle(box);
+        return rc;
+    }
+    *out = box;
+    return SL_OK;
+}
+
+sl_status sl_sandbox_close(sl_sandbox *box, sl_error *err)
+{
+    if (!box)
+        return SL_OK;
+
+    sl_status rc = sl__dispose(box, err);
+    free_handle(box);
+    return rc;
+}
+
+const char *sl_sandbox_id(const sl_sandbox *box)
+{
+    return box->box->id;
+}
+
+const char *sl_sandbox_workdir(const sl_sandbox *box)
+{
+    return box->box->workdir;
+}
+
+uint64_t sl_sandbox_capabilities(const sl_sandbox *box)
+{
+    return box->provider->info.capabilities & ~box->box->ruled_out;
+}

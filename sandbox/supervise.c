@@ -1,0 +1,214 @@
+/* A running command has up to three tasks. The relay delivers output and may wait in a callback,
+ * and the feeder may wait for input. So the clocks are kept by a third, the supervisor. */
+#include "runtime/error.h"
+#include "sandbox/process.h"
+
+#include <sandloop/files.h>
+
+#include <stdlib.h>
+
+#define FEED_SIZE (64 * SL_KIB)
+
+static const struct sl__box_ops *ops_of(const sl_process *process)
+{
+    return process->box->box->ops;
+}
+
+static sl_deadline later_by(sl_deadline moment, uint64_t ms)
+{
+    return ms < SL_FOREVER - moment ? moment + ms : SL_FOREVER;
+}
+
+static void lose(sl_process *process, const sl_error *cause)
+{
+    if (process->end.ending)
+        return;
+    process->failure = *cause;
+    process->end.ending = cause->status == SL_ECRASHED ? SL_ENDED_CRASHED : SL_ENDED_LOST;
+}
+
+/* After the first failure, output is only captured. */
+static void note_callback(sl_process *process, sl_status rc)
+{
+    if (rc == SL_OK || process->callback_status != SL_OK)
+        return;
+    process->callback_status = rc;
+    sl_process_kill(process);
+}
+
+static void deliver(sl_process *process, const struct sl__command_event *event)
+{
+    if (process->callback_status != SL_OK)
+        return;
+    process->delivering = true;
+    note_callback(process, event->output
+                               ? sl__outlet_deliver(&process->outlet, event->output, event->bytes)
+                               : sl__outlet_finish(&process->outlet));
+    process->delivering = false;
+    process->last_heard = sl_now();
+}
+
+static sl_status take_events(sl_process *process, bool delivered, sl_deadline deadline,
+                             sl_error *err)
+{
+    while (!process->end.ending) {
+        struct sl__command_event event = {0};
+        sl_status rc = ops_of(process)->next(&event, process->run, deadline, err);
+
+        if (rc != SL_OK)
+            return rc;
+        if (event.output) {
+            struct sl__capture *capture = &process->captures[event.output == SL_STDERR];
+
+            note_callback(process, sl__capture_add(capture, event.bytes));
+        } else {
+            process->end = event;
+        }
+        if (delivered)
+            deliver(process, &event);
+    }
+    return SL_OK;
+}
+
+static sl_status relay(void *context, sl_error *err)
+{
+    sl_process *process = context;
+
+    if (take_events(process, true, SL_FOREVER, err) != SL_OK && !sl_cancelled()) {
+        lose(process, err);
+        deliver(process, &process->end);
+    }
+    process->relayed = true;
+    sl__wake_all(&process->changed);
+    return SL_OK;
+}
+
+static sl_status feed_stream(sl_process *process, sl_error *err)
+{
+    char *buffer = malloc(FEED_SIZE);
+    sl_status rc = buffer ? SL_OK : sl__no_memory(err);
+
+    for (size_t got = 1; rc == SL_OK && got > 0;) {
+        rc = sl_stream_read(&got, process->opts.stdin_stream, buffer, FEED_SIZE, SL_FOREVER);
+        if (rc == SL_OK && got > 0)
+            rc = ops_of(process)->feed(process->run, (sl_bytes){buffer, got}, SL_FOREVER, err);
+    }
+    free(buffer);
+    return rc;
+}
+
+static sl_status feed(void *context, sl_error *err)
+{
+    sl_process *process = context;
+    const struct sl__box_ops *ops = ops_of(process);
+    sl_status rc = process->opts.stdin_stream
+                       ? feed_stream(process, err)
+                       : ops->feed(process->run, process->opts.stdin_bytes, SL_FOREVER, err);
+
+    if (rc == SL_OK)
+        rc = ops->feed(process->run, (sl_bytes){0}, SL_FOREVER, err);
+    /* A command that waits for input that we failed to give must not be blamed for it. */
+    if (rc != SL_ECLOSED && rc != SL_ECANCELED)
+        note_callback(process, rc);
+    return SL_OK;
+}
+
+/* When the command will have been silent for `ms`, not counting time spent in callbacks. */
+static sl_deadline silent_at(const sl_process *process, uint64_t ms)
+{
+    return later_by(process->delivering ? sl_now() : process->last_heard, ms);
+}
+
+/* Returns when the relay is done or there is a reason to kill. */
+static void keep_clocks(sl_process *process)
+{
+    /* The extra millisecond makes up for the clock's rounding. */
+    sl_deadline timeout = later_by(process->started_us / 1000 + 1, process->opts.timeout_ms);
+
+    while (!process->relayed && !process->kill_reason) {
+        sl_deadline idle = silent_at(process, process->opts.idle_timeout_ms);
+        sl_deadline now = sl_now();
+
+        if (now >= timeout)
+            process->kill_reason = SL_ENDED_TIMED_OUT;
+        else if (now >= idle)
+            process->kill_reason = SL_ENDED_IDLE;
+        else if (sl__wait(&process->changed, SL_MIN(timeout, idle)) == SL_ECANCELED)
+            process->kill_reason = SL_ENDED_CANCELLED;
+    }
+}
+
+/* The output up to the kill is still delivered, for as long as it keeps coming. */
+static void kill_and_relay(sl_process *process, sl_error *err)
+{
+    uint64_t patience = process->box->order.opts.cleanup_ms;
+    sl_status rc = SL_OK;
+
+    sl_shield_enter();
+    if (!process->end.ending)
+        rc = ops_of(process)->kill(process->run, sl_after_ms(patience), err);
+    sl_shield_leave();
+
+    process->last_heard = sl_now();
+    while (rc == SL_OK && !process->relayed) {
+        sl_deadline give_up = silent_at(process, patience);
+
+        if (sl_now() >= give_up)
+            rc = sl_fail(err, SL_ETIMEDOUT, "it did not end when it was killed");
+        else if (sl__wait(&process->changed, give_up) == SL_ECANCELED)
+            return;
+    }
+    if (rc != SL_OK)
+        lose(process, err);
+}
+
+static void clean_up(sl_process *process, sl_error *err)
+{
+    sl_deadline deadline = sl_after_ms(process->box->order.opts.cleanup_ms);
+    sl_file_opts as_user = {.size = sizeof as_user, .user = process->command.user};
+
+    if (take_events(process, false, deadline, err) != SL_OK)
+        lose(process, err);
+    if (process->end.duration_us == 0)
+        process->end.duration_us = sl__now_us() - process->started_us;
+    if (process->end.ending == SL_ENDED_CANCELLED && process->kill_reason)
+        process->end.ending = process->kill_reason;
+    /* The connection may be lost while the command runs on. */
+    if (process->end.ending == SL_ENDED_LOST && !process->kill_reason)
+        ops_of(process)->kill(process->run, deadline, err);
+    ops_of(process)->release(process->run);
+
+    if (process->opts.stdin_stream)
+        sl_stream_end(process->opts.stdin_stream);
+    if (process->script_file)
+        sl_file_remove(process->box, process->script_file, &as_user, deadline, NULL);
+}
+
+sl_status sl__supervise(void *context, sl_error *err)
+{
+    sl_process *process = context;
+    sl_scope *helpers;
+    sl_status rc = sl_scope_open(&helpers, err);
+
+    process->last_heard = sl_now();
+    if (rc == SL_OK)
+        rc = sl_scope_spawn(helpers, relay, process, err);
+    process->relayed = rc != SL_OK;
+    if (rc == SL_OK && process->command.has_stdin)
+        rc = sl_scope_spawn(helpers, feed, process, err);
+    note_callback(process, rc);
+
+    keep_clocks(process);
+    if (!process->end.ending && !process->kill_reason) /* the relay was cancelled first */
+        process->kill_reason = SL_ENDED_CANCELLED;
+    if (process->kill_reason)
+        kill_and_relay(process, err);
+    if (helpers)
+        sl_scope_cancel(helpers);
+    sl_scope_close(helpers, NULL);
+
+    sl_shield_enter();
+    clean_up(process, err);
+    sl_shield_leave();
+    return SL_OK;
+}
