@@ -286,7 +286,7 @@ void sl__tls_keep_session(struct sl__tls *tls, const struct sl__endpoint *peer,
         return;
     mbedtls_ssl_session_init(&session->state);
     if (mbedtls_ssl_get_session(ssl, &session->state) != 0) {
-        /* A copy that failed half-way still points into the original, so it cannot be freed. */
+        /* A copy that failed half-way may still point into the original, so it is not freed. */
         free(session);
         return;
     }
