@@ -62,3 +62,6 @@ foreach(source IN LISTS e2e_tests)
     set_tests_properties(${test} PROPERTIES TIMEOUT 1200 LABELS e2e SKIP_RETURN_CODE 5 ENVIRONMENT
         "SANDLOOP=${PROJECT_BINARY_DIR}/sandloop;SANDLOOP_TEST_DATA=${SL_TEST_DATA}")
 endforeach()
+
+add_test(NAME servers.fault_proxy COMMAND ${SL_PYTEST} -q ${CMAKE_CURRENT_SOURCE_DIR}/servers)
+set_tests_properties(servers.fault_proxy PROPERTIES TIMEOUT 300 LABELS unit)
