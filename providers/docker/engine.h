@@ -1,0 +1,80 @@
+/* Calls to a Docker or Podman engine. They wait, and make one try.
+ *
+ * A reply that is not 2xx is an error with the engine's own words: 404 is SL_EPROVIDER_RESOURCE,
+ * and the rest are as sl__http_check() has them. */
+#ifndef SL_PROVIDERS_DOCKER_ENGINE_H
+#define SL_PROVIDERS_DOCKER_ENGINE_H
+
+#include "formats/json_reader.h"
+#include "net/http.h"
+#include "sandbox/settings.h"
+
+struct sl__engine {
+    struct sl__http *http;
+    unsigned api_minor; /* of version 1 */
+    bool is_podman;
+};
+
+/* A path and query, without the version. The call that is given one frees it. */
+struct sl__engine_target {
+    struct sl__buffer text;
+};
+
+/* The arguments are not escaped: use net/url.h on `text` for whatever a user wrote. */
+struct sl__engine_target sl__engine_path(const char *format, ...) SL_PRINTF(1, 2);
+
+struct sl__engine_request {
+    const char *method; /* default GET */
+    struct sl__engine_target target;
+    const struct sl__buffer *json;         /* the body, if there is one; its status is checked */
+    const struct sl__http_header *headers; /* in place of those that go with `json` */
+    enum sl__http_upload upload;           /* for sl__engine_start() */
+    bool slow;                             /* as in net/http.h */
+    int *status;                           /* receives the HTTP status, or 0 */
+};
+
+/* A reply that is one JSON object. A zeroed one is empty. */
+struct sl__engine_reply {
+    const struct sl__value *value;
+    struct sl__arena arena;
+};
+
+/* Connect, and agree on a version. The caller closes it whatever the result. */
+sl_status sl__engine_open(struct sl__engine *engine, const struct sl__settings *settings,
+                          sl_deadline deadline, sl_error *err);
+void sl__engine_close(struct sl__engine *engine);
+
+/* `out` may be NULL. The caller frees out->arena whatever the result. */
+sl_status sl__engine_call(struct sl__engine_reply *out, const struct sl__engine *engine,
+                          struct sl__engine_request request, sl_deadline deadline, sl_error *err);
+
+/* The same, for a caller that wants the headers or an array. It frees *out whatever the result. */
+sl_status sl__engine_exchange(struct sl__http_response *out, const struct sl__engine *engine,
+                              struct sl__engine_request request, sl_deadline deadline,
+                              sl_error *err);
+
+/* Send the head of a streamed call. The caller owns *out. */
+sl_status sl__engine_start(struct sl__http_stream **out, const struct sl__engine *engine,
+                           struct sl__engine_request request, sl_deadline deadline, sl_error *err);
+
+/* Wait for a streamed call's status, and read the body too if that is an error. */
+sl_status sl__engine_await(struct sl__http_stream *stream, sl_deadline deadline, sl_error *err);
+
+/* Read a body of JSON lines, and hand over each as soon as it is whole. `on_row` may wait. */
+sl_status sl__engine_read_rows(struct sl__http_stream *stream, sl__row_fn on_row, void *context,
+                               sl_deadline deadline, sl_error *err);
+
+/* Hijack a connection, for attach or exec. The caller owns *out. */
+sl_status sl__engine_hijack(struct sl__conn **out, const struct sl__engine *engine,
+                            struct sl__engine_request request, sl_deadline deadline, sl_error *err);
+
+/* Hand over an object, or each object of an array. */
+sl_status sl__engine_parse_rows(sl_bytes json, sl__row_fn on_row, void *context, sl_error *err);
+
+/* Parse one object. The caller frees out->arena whatever the result. */
+sl_status sl__engine_parse(struct sl__engine_reply *out, sl_bytes json, sl_error *err);
+
+/* A member's text as written ("true", "7"), or "" if it or `object` is missing or null. */
+const char *sl__member(const struct sl__value *object, const char *key);
+
+#endif
