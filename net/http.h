@@ -56,11 +56,11 @@ struct sl__http_request {
     const struct sl__http_header *headers;
 
     sl_bytes body;
-    enum sl__http_upload upload; /* for sl__http_start() alone */
-    uint64_t upload_size;
-
     size_t max_reply; /* the most of a body to keep in memory: 8 MiB. More is SL_ELIMIT */
     bool slow;        /* a call whose reply may take long: it counts as a stream */
+
+    enum sl__http_upload upload; /* for sl__http_start() alone */
+    uint64_t upload_size;
 };
 
 struct sl__http_response {
@@ -103,7 +103,9 @@ sl_status sl__http_start(struct sl__http_stream **out, struct sl__http *http,
                          sl_error *err);
 
 /* Wait until `piece` of the upload is sent. If the server has cut the upload short with an error
- * reply, the failure is sl__http_check()'s, and the reply can be awaited and read as usual. */
+ * reply, the failure is sl__http_check()'s, and the reply can be awaited and read as usual.
+ * Any failure ends the upload. A wrong size is SL_EINVAL, but ambiguous, since the head has gone.
+ */
 sl_status sl__http_write(struct sl__http_stream *stream, sl_bytes piece, sl_deadline deadline,
                          sl_error *err);
 
