@@ -1,3 +1,3 @@
 sl_layer(feedback
-    SOURCES output.c sink.c
-    USES sl_runtime)
+    SOURCES escape.c output.c profile.c sink.c style_human.c style_plain.c
+    USES sl_formats sl_runtime)
