@@ -1,0 +1,14 @@
+if(NOT TARGET sl_sweep)
+    return()
+endif()
+
+sl_layer(cli
+    SOURCES args.c cli.c commands.c console.c exec.c explain.c help.c options.c
+            provider_check.c provider_doctor.c provider_list.c run.c spout.c
+            check/commands.c check/endings.c check/files.c check/limits.c check/output.c
+            check/trial.c
+    USES sl_providers sl_sweep)
+
+add_executable(sandloop main.c)
+target_link_libraries(sandloop PRIVATE sl_cli)
+set_target_properties(sandloop PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,0 +1,11 @@
+#include "cli/commands.h"
+
+const struct sl__subcommand *const sl__commands[] = {
+    &sl__run_command,
+    &sl__exec_command,
+    &sl__provider_list_command,
+    &sl__provider_doctor_command,
+    &sl__provider_check_command,
+    &sl__explain_command,
+    NULL,
+};

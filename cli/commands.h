@@ -1,0 +1,17 @@
+/* The commands. To add one, define it in a file of its own and list it here and in commands.c. */
+#ifndef SL_CLI_COMMANDS_H
+#define SL_CLI_COMMANDS_H
+
+#include "cli/args.h"
+
+extern const struct sl__subcommand sl__run_command;
+extern const struct sl__subcommand sl__exec_command;
+extern const struct sl__subcommand sl__provider_list_command;
+extern const struct sl__subcommand sl__provider_doctor_command;
+extern const struct sl__subcommand sl__provider_check_command;
+extern const struct sl__subcommand sl__explain_command;
+
+/* In the order of the help. It ends with NULL. */
+extern const struct sl__subcommand *const sl__commands[];
+
+#endif

@@ -1,0 +1,11 @@
+/* The text of --help, made from the tables that the parser uses. */
+#ifndef SL_CLI_HELP_H
+#define SL_CLI_HELP_H
+
+#include "cli/args.h"
+#include "runtime/buffer.h"
+
+void sl__help_overview(struct sl__buffer *out, const struct sl__subcommand *const *commands);
+void sl__help_command(struct sl__buffer *out, const struct sl__subcommand *command);
+
+#endif
