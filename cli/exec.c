@@ -30,7 +30,7 @@ static const struct sl__flag idle_flag = {"--idle-timeout", .value = "TIME",
 static const struct sl__flag env_flag = {"--env", "-e", "KEY=VALUE", "set a variable",
                                          .repeats = true};
 static const struct sl__flag copy_flag = {"--copy", .value = "SRC:DST", .repeats = true,
-                                          .help = "first copy a file or folder in, as DST"};
+                                          .help = "copy a file or folder in, as DST"};
 static const struct sl__flag root_flag = {"--root", .help = "be root in the sandbox"};
 
 struct relay {
@@ -88,8 +88,7 @@ static sl_status relay_stdin(void *context, sl_error *err)
     return opened;
 }
 
-/* As after 2>&1, or on a terminal. Only one stream keeps the order in which the two were written.
- */
+/* As after 2>&1, or on a terminal: then merging the two keeps the order between them. */
 static bool stderr_is_stdout(void)
 {
     struct stat out;
@@ -326,13 +325,12 @@ const struct sl__subcommand sl__exec_command = {
     .name = "exec",
     .operands = "[--] PROGRAM [ARGUMENT...]",
     .summary = "Run one command in a fresh sandbox",
-    .details =
-        "stdin, stdout and stderr pass through, unless --json captures the output. The exit\n"
-        "status is the command's own, or 128 plus a signal, 124 timed out, 125 sandloop\n"
-        "failed, 126 not runnable, 127 not found. --set takes only keys under `sandbox`.\n"
-        "\n"
-        "Example:\n"
-        "  sandloop exec --copy main.py:main.py --timeout 10s -- python3 main.py\n",
+    .details = "stdin, stdout and stderr pass through, unless --json captures the output. The\n"
+               "exit status is the command's, or 128 + a signal, 124 timed out, 125 sandloop\n"
+               "failed, 126 not runnable, 127 not found. --set takes only keys under `sandbox`.\n"
+               "\n"
+               "Example:\n"
+               "  sandloop exec --copy main.py:main.py --timeout 10s -- python3 main.py\n",
     .flags =
         (const struct sl__flag *const[]){&timeout_flag, &idle_flag, &env_flag, &copy_flag,
                                          &root_flag, &sl__set_flag, &sl__provider_flag,

@@ -22,7 +22,7 @@ static void put_flag(struct sl__buffer *out, const struct sl__flag *flag)
     char usage[64];
 
     snprintf(usage, sizeof usage, "%s %s", flag->name, flag->value ? flag->value : "");
-    sl__buffer_printf(out, "  %2s%c %-17s %s%s\n", flag->alias ? flag->alias : "",
+    sl__buffer_printf(out, "  %2s%c %-20s %s%s\n", flag->alias ? flag->alias : "",
                       flag->alias ? ',' : ' ', usage, flag->help,
                       flag->repeats ? " (repeatable)" : "");
 }

@@ -16,7 +16,7 @@ const struct sl__flag sl__provider_flag = {"--provider", .value = "NAME",
 const struct sl__flag sl__image_flag = {"--image", .value = "NAME",
                                         .help = "the image, for a provider that has images"};
 const struct sl__flag sl__set_flag = {"--set", .value = "KEY=VALUE", .repeats = true,
-                                      .help = "set a job key, as in sandbox.memory=1G"};
+                                      .help = "set a job key: sandbox.memory=1G"};
 const struct sl__flag sl__profile_flag = {"--profile", .value = "NAME",
                                           .help = "how progress is shown: human, ci or agent"};
 const struct sl__flag sl__json_flag = {"--json", .help = "print results and errors as JSON"};

@@ -8,7 +8,7 @@
 #include "sweep/guess.h"
 
 static const struct sl__flag only_flag = {"--only", .value = "NAME", .repeats = true,
-                                          .help = "run one check, or a group such as files"};
+                                          .help = "run a check, or a group such as files"};
 
 static const struct check *const groups[] = {output_checks, ending_checks, command_checks,
                                              file_checks, limit_checks};
@@ -194,10 +194,9 @@ const struct sl__subcommand sl__provider_check_command = {
     .name = "provider check",
     .operands = "NAME",
     .summary = "Run the conformance suite on a provider",
-    .details =
-        "Each check gets a fresh sandbox, which needs sh and the tools of busybox. Where the\n"
-        "provider lacks a capability, the check is that asking for it is refused.\n"
-        "The exit status is 1 if any check fails.\n",
+    .details = "Each check has a fresh sandbox, which needs sh and busybox's tools. Where the\n"
+               "provider lacks a capability, the check is that asking for it is refused.\n"
+               "The exit status is 1 if any check fails.\n",
     .flags = (const struct sl__flag *const[]){&only_flag, &sl__set_flag, &sl__image_flag,
                                               &sl__profile_flag, &sl__json_flag, NULL},
     .least_operands = 1,

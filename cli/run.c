@@ -115,8 +115,7 @@ static sl_status load_job(struct sl__job **out, struct sl__cli *cli, sl_error *e
     return source.overrides ? sl__job_load(out, &source, err) : sl__no_memory(err);
 }
 
-/* Attempts that ended in `error` are no part of the score, so the run must not look like a success.
- */
+/* The score leaves out attempts that ended in `error`, so the run must not look like a success. */
 static sl_status fail_for_errors(const struct sl__summary *summary, sl_error *err)
 {
     if (summary->error == 0)
@@ -169,7 +168,7 @@ const struct sl__subcommand sl__run_command = {
     .name = "run",
     .operands = "JOB",
     .summary = "Run and score every attempt of a job file",
-    .details = "Failed attempts are results: the exit status is 0 unless one could not be scored.\n"
+    .details = "Failed attempts are results: the exit status is 0 if all could be scored.\n"
                "docs/jobs.md describes the job file, and docs/runs.md the run's folder.\n"
                "\n"
                "Example:\n"

@@ -123,8 +123,9 @@ static sl_status run_until_cancelled(void *context, sl_error *err)
     sl_exec_result *result;
     sl_status rc = sl_exec(&result, t->box, &opts, err);
 
-    if (expect(t, rc == SL_ECANCELED && result && result->ending == SL_ENDED_CANCELLED,
-               "a cancelled exec must say so, and return its result"))
+    expect(t, rc == SL_ECANCELED && result && result->ending == SL_ENDED_CANCELLED,
+           "a cancelled exec must say so, and return its result");
+    if (result)
         expect_bytes(t, "stdout", (sl_bytes){result->out.data, result->out.size}, BYTES("hi\n"));
     sl_exec_result_free(result);
     return SL_OK;
