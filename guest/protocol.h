@@ -109,6 +109,7 @@ enum {
 #define SL__SANDBOX_USER "sandbox"
 #define SL__SANDBOX_HOME "/home/sandbox"
 #define SL__SANDBOX_ID 1000
+#define SL__SANDBOX_HOSTS "127.0.0.1 localhost sandbox\n::1 localhost\n"
 #define SL__SANDBOX_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 #endif

@@ -2,7 +2,7 @@ pkg_check_modules(libarchive REQUIRED IMPORTED_TARGET libarchive)
 pkg_check_modules(libseccomp REQUIRED IMPORTED_TARGET GLOBAL libseccomp>=2.5.2)
 
 sl_layer(providers
-    SOURCES builtin.c channel.c channel_ops.c launcher_linux.c tar_tree.c
+    SOURCES builtin.c channel.c channel_ops.c launcher_linux.c output_queue.c tar_tree.c
             host/host.c
             local/local.c local/rootfs.c local/seccomp.c local/system.c
     USES sl_sandbox PkgConfig::libarchive PkgConfig::libseccomp)

@@ -127,11 +127,9 @@ static sl_status receive_for_run(struct sl__channel_run *run, const struct sl__f
 
     if (is_output && payload.size > 0 && run->unacknowledged <= MOST_UNACKNOWLEDGED) {
         run->unacknowledged += payload.size;
-        sl__append_frame(&run->arrived, (enum sl__message)frame->type, 0, payload);
-        if (run->arrived.status != SL_OK) {
-            sl__buffer_free(&run->arrived); /* it ends with half a frame */
+        if (sl__output_queue_push(&run->output, frame->type == SL__STDOUT ? SL_STDOUT : SL_STDERR,
+                                  payload) != SL_OK)
             return sl__no_memory(err);
-        }
     } else if (frame->type == SL__ACKNOWLEDGE && payload.size == 4 &&
                sl__load_le(payload.data, 4) <= SL__WINDOW - run->stdin_window) {
         run->stdin_window += sl__load_le(payload.data, 4);

@@ -108,27 +108,6 @@ static void acknowledge(struct sl__channel_run *run)
     run->consumed = 0;
 }
 
-static struct sl__command_event hand_out(struct sl__channel_run *run)
-{
-    if (run->handed_out == run->taken.size) {
-        struct sl__buffer spent = run->taken;
-
-        sl__buffer_truncate(&spent, 0);
-        run->taken = run->arrived;
-        run->arrived = spent;
-        run->handed_out = 0;
-    }
-    const char *frame = run->taken.data + run->handed_out;
-    size_t size = sl__load_le(frame + 1, 3);
-
-    run->handed_out += SL__FRAME_HEADER + size;
-    run->consumed += size;
-    return (struct sl__command_event){
-        .output = frame[0] == SL__STDOUT ? SL_STDOUT : SL_STDERR,
-        .bytes = {frame + SL__FRAME_HEADER, size},
-    };
-}
-
 static sl_status next_event(struct sl__command_event *out, void *context, sl_deadline deadline,
                             sl_error *err)
 {
@@ -137,8 +116,8 @@ static sl_status next_event(struct sl__command_event *out, void *context, sl_dea
 
     acknowledge(run);
     while (rc == SL_OK) {
-        if (run->handed_out < run->taken.size || run->arrived.size > 0) {
-            *out = hand_out(run);
+        if (sl__output_queue_pop(out, &run->output)) {
+            run->consumed += out->bytes.size;
             return SL_OK;
         }
         if (run->ended) {
@@ -191,8 +170,7 @@ static void release_command(void *context)
 
     kill_command(run, SL_FOREVER, NULL);
     sl__list_remove(&run->channel->runs, &run->link);
-    sl__buffer_free(&run->arrived);
-    sl__buffer_free(&run->taken);
+    sl__output_queue_free(&run->output);
     free(run);
 }
 

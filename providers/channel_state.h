@@ -3,6 +3,7 @@
 #define SL_PROVIDERS_CHANNEL_STATE_H
 
 #include "providers/channel.h"
+#include "providers/output_queue.h"
 #include "runtime/task.h"
 
 /* One task reads frames and queues them by command, and another writes the outbox. Neither ever
@@ -31,9 +32,7 @@ struct sl__channel_run {
     uint32_t id;
     struct sl__waiters changed;
 
-    struct sl__buffer arrived; /* output frames */
-    struct sl__buffer taken;   /* those being handed out, which must not move meanwhile */
-    size_t handed_out;
+    struct sl__output_queue output;
     size_t unacknowledged; /* of all that has arrived */
     size_t consumed;       /* the part of that which is done with */
     size_t stdin_window;

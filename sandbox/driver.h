@@ -11,6 +11,11 @@
 
 #include <sandloop/exec.h>
 
+/* The limits of a sandbox that sets none, wherever they can be enforced. */
+#define SL__DEFAULT_MEMORY (2 * SL_GIB)
+#define SL__DEFAULT_PROCESSES 512
+#define SL__DEFAULT_WORKDIR "/workspace"
+
 struct sl__command {
     const char *const *argv;
     const char *const *env;
@@ -125,6 +130,10 @@ struct sl__driver {
                         sl_deadline deadline, sl_error *err);
     /* Frees `box` whatever the result. Runs shielded. */
     sl_status (*destroy)(struct sl__box *box, sl_deadline deadline, sl_error *err);
+
+    /* With SL_CAN_PORTS. *out lasts as long as `box`. */
+    sl_status (*address)(const char **out, struct sl__box *box, uint16_t port, sl_deadline deadline,
+                         sl_error *err);
 
     /* With SL_CAN_RECONCILE. To remove one that is gone is no failure. */
     sl_status (*list)(void *state, const struct sl__query *query, sl_deadline deadline,

@@ -11,7 +11,7 @@ static const char *const capability_names[] = {
     "shell",   "files",    "code",          "terminal",    "ports",      "users",
     "mounts",  "suspend",  "reconcile",     "image",       "dockerfile", "rootfs",
     "runtime", "workdir",  "user",          "memory",      "cpus",       "processes",
-    "disk",    "cpu_time", "block_network", "allow_hosts",
+    "disk",    "cpu_time", "block_network", "allow_hosts", "signals",
 };
 
 const char *sl_capability_name(uint64_t capability)

@@ -120,7 +120,7 @@ static bool write_accounts(void)
 
 static bool write_hosts(const char *path)
 {
-    return write_text(AT_FDCWD, path, "127.0.0.1 localhost sandbox\n::1 localhost\n");
+    return write_text(AT_FDCWD, path, SL__SANDBOX_HOSTS);
 }
 
 static bool build_from_host(const struct plan *plan)

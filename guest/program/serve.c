@@ -59,6 +59,16 @@ static bool make_folder(const char *path, mode_t mode, const struct user *owner)
     return chmod(path, mode) == 0 && (!owner || chown(path, owner->uid, owner->gid) == 0);
 }
 
+/* What programs take for granted, and a bare image or an engine with no network leaves out. */
+static void furnish_container(void)
+{
+    struct stat hosts;
+
+    make_folder("/tmp", 01777, NULL);
+    if (stat("/etc/hosts", &hosts) != 0 || hosts.st_size == 0)
+        write_text(AT_FDCWD, "/etc/hosts", SL__SANDBOX_HOSTS);
+}
+
 static bool make_folders(const char *workdir)
 {
     struct user user;
@@ -67,7 +77,7 @@ static bool make_folders(const char *workdir)
     if (owner && !find_user(&user, settings.user))
         return refuse(surroundings.to_host, SL__REFUSED_OPTION, "find user %s", settings.user);
     if (owner)
-        make_folder("/tmp", 01777, NULL);
+        furnish_container();
 
     const char *home = owner ? user.home : getenv("HOME");
     if (home)

@@ -28,6 +28,7 @@ typedef enum sl_capability {
     SL_CAN_LIMIT_CPU_TIME = 1 << 19,
     SL_CAN_BLOCK_NETWORK = 1 << 20,
     SL_CAN_ALLOW_HOSTS = 1 << 21,
+    SL_CAN_SIGNALS = 1 << 22, /**< without it, death by a signal shows as exit code 128 + that */
 } sl_capability;
 
 typedef struct sl_provider sl_provider;

@@ -77,6 +77,13 @@ SL_API const char *sl_sandbox_id(const sl_sandbox *box);
 /** Where relative paths start. Borrowed until it is closed. */
 SL_API const char *sl_sandbox_workdir(const sl_sandbox *box);
 
+/**
+ * Where a port that the sandbox publishes can be reached, as "HOST:PORT". Waits.
+ * *out is borrowed until the sandbox is closed. Needs SL_CAN_PORTS.
+ */
+SL_API sl_status sl_sandbox_address(const char **out, sl_sandbox *box, uint16_t port,
+                                    sl_deadline deadline, sl_error *err);
+
 /** The provider's capabilities, less those that this sandbox's options rule out. */
 SL_API uint64_t sl_sandbox_capabilities(const sl_sandbox *box);
 

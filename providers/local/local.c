@@ -11,9 +11,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define DEFAULT_MEMORY (2 * SL_GIB)
 #define DEFAULT_DISK SL_GIB
-#define DEFAULT_PROCESSES 512
 #define LEAST_MEMORY (4 * SL_MIB)
 #define LEAST_DISK (64 * SL_KIB)
 #define NO_REAL_LIMIT ((uint64_t)1 << 52) /* what SL_UNLIMITED becomes, safe from overflow */
@@ -170,7 +168,7 @@ static void plan_files(struct sl__launch *launch, const struct local *local,
 static void plan_limits(struct sl__launch *launch, const struct local *local,
                         const sl_sandbox_opts *opts)
 {
-    uint64_t memory = limit_or(opts->memory_bytes, DEFAULT_MEMORY);
+    uint64_t memory = limit_or(opts->memory_bytes, SL__DEFAULT_MEMORY);
 
     if (launch->made) {
         bool version_2 = local->system.cgroup_version == 2;
@@ -182,7 +180,7 @@ static void plan_limits(struct sl__launch *launch, const struct local *local,
         sl__field_number(&launch->setup, SL__SETUP_SAMPLED_MEMORY, memory);
     }
     sl__field_number(&launch->setup, SL__SETUP_PROCESSES,
-                     limit_or(opts->processes, DEFAULT_PROCESSES));
+                     limit_or(opts->processes, SL__DEFAULT_PROCESSES));
     if (opts->network == SL_NETWORK_ALL)
         sl__field(&launch->fields, SL__LAUNCH_NETWORK, "");
 }
@@ -204,7 +202,7 @@ static sl_status create(struct sl__box **out, void *state, const struct sl__orde
     const sl_sandbox_opts *opts = &order->opts;
     char cgroup[PATH_MAX];
     struct sl__launch launch = {
-        .workdir = opts->workdir ? opts->workdir : "/workspace",
+        .workdir = opts->workdir ? opts->workdir : SL__DEFAULT_WORKDIR,
         .made = local->system.cgroup_version ? cgroup : NULL,
     };
 
@@ -234,7 +232,7 @@ const struct sl__driver sl__local_driver = {
             .capabilities = SL_CAN_SHELL | SL_CAN_FILES | SL_CAN_CODE | SL_CAN_MOUNTS |
                             SL_CAN_ROOTFS | SL_CAN_WORKDIR | SL_CAN_USER | SL_CAN_LIMIT_MEMORY |
                             SL_CAN_LIMIT_PROCESSES | SL_CAN_LIMIT_DISK | SL_CAN_LIMIT_CPU_TIME |
-                            SL_CAN_BLOCK_NETWORK,
+                            SL_CAN_BLOCK_NETWORK | SL_CAN_SIGNALS,
         },
     .settings = settings,
     .open = open_local,
