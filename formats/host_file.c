@@ -1,0 +1,24 @@
+#include "formats/host_file.h"
+
+#include "runtime/error.h"
+#include "runtime/task.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+sl_status sl__offload_step(sl_task_fn fn, void *context, sl_error *err)
+{
+    return sl_cancelled() ? sl__explain(err, SL_ECANCELED) : sl__offload_status(fn, context, err);
+}
+
+int sl__write_fully(int file, sl_bytes bytes)
+{
+    while (bytes.size > 0) {
+        ssize_t written = write(file, bytes.data, bytes.size);
+
+        if (written < 0 && errno != EINTR)
+            return errno;
+        bytes = sl__bytes_after(bytes, (size_t)SL_MAX(written, 0));
+    }
+    return 0;
+}
