@@ -239,7 +239,8 @@ static sl_status parse(struct sl__json_reader *reader, sl_bytes piece, bool ends
     return rc;
 }
 
-/* yajl reads an unfinished string again with each piece, so the pieces of a long row must double. */
+/* yajl reads an unfinished string again with each piece, so the pieces of a long row must double.
+ */
 static sl_status take(struct sl__json_reader *reader, sl_bytes piece, bool ends_line, sl_error *err)
 {
     size_t worthwhile = SL_MIN(reader->row_size, SL_LARGEST_ROW - reader->row_size);

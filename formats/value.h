@@ -24,16 +24,22 @@ enum sl__value_kind {
 
 struct sl__value {
     enum sl__value_kind kind;
-    bool block;             /* its text stands line for line below `place`, as after YAML's "|" */
-    struct sl__place place; /* in a map, that of its key */
-    sl_bytes key;           /* in a map; followed by a NUL */
-    sl_bytes text;          /* a scalar as it was written, followed by a NUL; it may hold more */
+    bool block;              /* its text stands line for line below `place`, as after YAML's "|" */
+    struct sl__place place;  /* in a map, that of its key */
+    sl_bytes key;            /* in a map; followed by a NUL */
+    sl_bytes text;           /* a scalar as it was written, followed by a NUL; it may hold more */
     struct sl__value *first; /* of a list's items or a map's members */
     struct sl__value *next;
 };
 
+/* Accepts NULL. */
+static inline const struct sl__value *sl__value_first(const struct sl__value *parent)
+{
+    return parent ? parent->first : NULL;
+}
+
 #define SL_VALUE_EACH(item, parent)                                                                \
-    for (const struct sl__value *item = (parent) ? (parent)->first : NULL; item; item = item->next)
+    for (const struct sl__value *item = sl__value_first(parent); item; item = item->next)
 
 /* Whether it is a string, a number, true or false. */
 static inline bool sl__value_has_text(const struct sl__value *value)

@@ -1,7 +1,8 @@
 /* One YAML document as a tree, over libyaml.
  *
  * Bare words have JSON's types, so `no` and `010` are strings, and every scalar keeps its text.
- * Aliases are expanded. Merge keys, tags other than !!str, and keys that are not text are refused. */
+ * Aliases are expanded. Merge keys, tags other than !!str, and keys that are not text are refused.
+ */
 #ifndef SL_FORMATS_YAML_READER_H
 #define SL_FORMATS_YAML_READER_H
 

@@ -2,11 +2,32 @@
 #ifndef SL_SWEEP_JOB_H
 #define SL_SWEEP_JOB_H
 
-#include "runtime/arena.h"
+#include "sweep/plan.h"
+#include "sweep/summary.h"
 
-#include <sandloop/sandbox.h>
+/* Where `tasks` or `samples` come from. */
+struct sl__data_source {
+    const struct sl__value
+        *value;       /* the rows themselves, if it is a list; NULL if there are none */
+    const char *path; /* otherwise */
+};
 
-struct sl__job;
+struct sl__job {
+    const char *name;
+    const char *id_field;
+    struct sl__data_source tasks;
+    struct sl__data_source samples;
+    uint64_t repeat;
+    uint64_t k[SL_MOST_KS]; /* rising */
+    size_t k_count;
+    struct sl__plan plan; /* as read with no task */
+
+    const struct sl__value *tree; /* with the overrides and the defaults */
+    const char *folder;           /* of its file */
+    const char *run_folder;       /* the default one */
+    const char *warning;          /* or NULL */
+    struct sl__arena arena;
+};
 
 /* Paths here, and inside the overrides, start at the current folder. */
 struct sl__job_source {
@@ -27,11 +48,9 @@ void sl__job_free(struct sl__job *job);
 /* The provider that the job asks for: never NULL, and borrowed from the job. */
 const char *sl__job_provider(const struct sl__job *job);
 
-/* What a job's `sandbox` key comes to. */
-struct sl__sandbox_choice {
-    const char *provider; /* never NULL */
-    sl_sandbox_opts opts;
-};
+/* The plan for one task: the job's own unless that varies, or else a new one in `arena`. */
+sl_status sl__job_plan(const struct sl__plan **out, const struct sl__job *job,
+                       const struct sl__value *task, struct sl__arena *arena, sl_error *err);
 
 /* The sandbox of a job that has only these overrides, each of which must be under `sandbox`.
  * *out points into `arena`, which the caller frees even after a failure. Does not wait. */

@@ -2,7 +2,10 @@
 #ifndef SL_SWEEP_SUMMARY_H
 #define SL_SWEEP_SUMMARY_H
 
-#include "runtime/buffer.h"
+#include "formats/json_writer.h"
+
+/* The version of all the files in a run's folder. */
+#define SL_RUN_FORMAT 1
 
 #define SL_MOST_KS 32
 
@@ -48,6 +51,10 @@ struct sl__summary {
 
 /* "create", "copy" and so on. */
 const char *sl__phase_name(enum sl__phase phase);
+
+/* Write an object that has the milliseconds of each phase. */
+void sl__json_phases(struct sl__json_writer *json, const char *key,
+                     const uint64_t us[SL_PHASE_COUNT]);
 
 /* Append the text of summary.json, with its final newline. Returns `out->status`. */
 sl_status sl__summary_json(struct sl__buffer *out, const struct sl__summary *summary);

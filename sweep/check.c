@@ -1,0 +1,165 @@
+#include "sweep/check.h"
+
+#include "formats/host_file.h"
+#include "runtime/error.h"
+#include "runtime/task.h"
+#include "sweep/tree_digest.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+struct check {
+    const struct sl__job *job;
+    const sl_provider *provider;
+    struct sl__digest copies;
+    struct sl__map copied;
+};
+
+static sl_status find_path(const char *path, sl_error *err)
+{
+    if (!path || access(path, F_OK) == 0)
+        return SL_OK;
+    sl__fail_errno(err, SL_EJOB, errno, "cannot use %s", path);
+    sl__error_suggest(err, "Check the path, which starts at the job file's folder.");
+    return SL_EJOB;
+}
+
+static sl_status find_host_paths(void *context, sl_error *err)
+{
+    const sl_sandbox_opts *opts = context;
+    sl_status rc = find_path(opts->rootfs, err);
+
+    if (rc == SL_OK)
+        rc = find_path(opts->dockerfile, err);
+    for (size_t i = 0; rc == SL_OK && i < opts->mount_count; i++)
+        rc = find_path(opts->mounts[i].source, err);
+    return rc;
+}
+
+static sl_status check_options(const struct check *check, sl_sandbox_opts opts, sl_error *err)
+{
+    sl_status rc = sl_sandbox_check(check->provider, &opts, err);
+
+    if (rc == SL_OK && (opts.rootfs || opts.dockerfile || opts.mount_count > 0))
+        rc = sl__offload_step(find_host_paths, &opts, err);
+    return rc;
+}
+
+/* A provider knows no lines, so find the key that is refused in the same way by itself. */
+static struct sl__place culprit(const struct check *check, const struct sl__value *task,
+                                sl_status refusal)
+{
+    const struct sl__value *sandbox = sl__value_get(check->job->tree, "sandbox");
+    struct sl__place place = (sandbox ? sandbox : check->job->tree)->place;
+    struct sl__arena arena = {0};
+
+    SL_VALUE_EACH (member, sandbox) {
+        struct sl__keys keys = {&arena, check->job->folder, task};
+        struct sl__value alone = *member;
+
+        alone.next = NULL;
+
+        struct sl__value map = {SL_VALUE_MAP, .first = &alone};
+        sl_sandbox_opts opts = sl__key_sandbox(&keys, &map).opts;
+        if (sl__keys_status(&keys) == SL_OK && check_options(check, opts, NULL) == refusal) {
+            place = member->place;
+            break;
+        }
+    }
+    sl__arena_free(&arena);
+    return place;
+}
+
+static sl_status refuse_capability(const struct check *check, sl_capability capability,
+                                   struct sl__place place, const char *advice, sl_error *err)
+{
+    const sl_provider_info *info = sl_provider_describe(check->provider);
+
+    if (info->capabilities & capability)
+        return SL_OK;
+    return sl__fail_at(err, SL_EUNSUPPORTED, place, advice,
+                       "the %s provider lacks the capability \"%s\"", info->name,
+                       sl_capability_name(capability));
+}
+
+static sl_status check_commands(const struct check *check, const struct sl__plan *plan,
+                                struct sl__job_commands commands, sl_error *err)
+{
+    sl_status rc = SL_OK;
+
+    for (size_t i = 0; rc == SL_OK && i < commands.count; i++) {
+        const struct sl__job_command *command = &commands.items[i];
+
+        if (command->user && !sl__same(command->user, plan->sandbox.opts.user))
+            rc = refuse_capability(check, SL_CAN_USERS, command->place,
+                                   "A sandbox there has one user: choose it with sandbox.user.",
+                                   err);
+        if (rc == SL_OK && command->shell)
+            rc = refuse_capability(check, SL_CAN_SHELL, command->place,
+                                   "Give the command as a list.", err);
+    }
+    return rc;
+}
+
+static sl_status check_copy(struct check *check, const struct sl__entry *copy, sl_error *err)
+{
+    uint64_t *times = sl__map_put(&check->copied, sl__text(copy->host_path));
+
+    if (!times)
+        return sl__no_memory(err);
+    if (++*times > 1)
+        return SL_OK;
+    return sl__locate(err, sl__digest_tree(&check->copies, copy->host_path, err), copy->place);
+}
+
+static sl_status check_plan(struct check *check, const struct sl__plan *plan,
+                            const struct sl__value *task, sl_error *err)
+{
+    const struct sl__job_commands phases[] = {plan->setup, plan->build, plan->run, plan->teardown};
+    sl_status rc = check_options(check, plan->sandbox.opts, err);
+
+    if (rc != SL_OK)
+        return sl__locate(err, rc, culprit(check, task, rc));
+    if (plan->cpu_time_ms > 0 && plan->cpu_time_ms != SL_UNLIMITED)
+        rc = refuse_capability(check, SL_CAN_LIMIT_CPU_TIME,
+                               sl__value_get(check->job->tree, "cpu_time")->place, NULL, err);
+    for (size_t i = 0; rc == SL_OK && i < SL_COUNT(phases); i++)
+        rc = check_commands(check, plan, phases[i], err);
+    for (size_t i = 0; rc == SL_OK && i < plan->copies.count; i++)
+        rc = check_copy(check, &plan->copies.items[i], err);
+    return rc;
+}
+
+static sl_status check_task(struct check *check, const struct sl__value *task, sl_error *err)
+{
+    struct sl__arena arena = {0};
+    const struct sl__plan *plan = NULL;
+    sl_status rc = sl__explain(err, sl__checkpoint(SL_FOREVER));
+
+    if (rc == SL_OK)
+        rc = sl__job_plan(&plan, check->job, task, &arena, err);
+    if (rc == SL_OK)
+        rc = sl__locate(err, check_plan(check, plan, task, err), task->place);
+    sl__arena_free(&arena);
+    return rc;
+}
+
+sl_status sl__check_plans(struct sl__sha256 *copies, const struct sl__data *data,
+                          const sl_provider *provider, sl_error *err)
+{
+    const struct sl__plan *plan = &data->job->plan;
+    struct check check = {data->job, provider};
+    sl_status rc = sl__digest_init(&check.copies, err);
+
+    if (rc == SL_OK && !plan->varies)
+        rc = check_plan(&check, plan, NULL, err);
+    for (size_t i = 0; rc == SL_OK && plan->varies && i < data->task_count; i++) {
+        if (data->tasks[i].samples > 0)
+            rc = check_task(&check, data->tasks[i].row, err);
+    }
+    if (rc == SL_OK)
+        *copies = sl__digest_value(&check.copies);
+    sl__digest_free(&check.copies);
+    sl__map_free(&check.copied);
+    return rc;
+}

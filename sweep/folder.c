@@ -1,0 +1,155 @@
+#include "sweep/folder.h"
+
+#include "formats/host_file.h"
+#include "runtime/error.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define JOURNAL "results.jsonl"
+
+/* Returns false with errno set. */
+static bool make_folders(const char *path)
+{
+    char part[PATH_MAX];
+
+    if (snprintf(part, sizeof part, "%s/", path) >= (int)sizeof part) {
+        errno = ENAMETOOLONG;
+        return false;
+    }
+    for (char *slash = part; (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        if (mkdir(part, 0777) < 0 && errno != EEXIST)
+            return false;
+    }
+    return true;
+}
+
+static bool has(const struct sl__folder *folder, const char *name)
+{
+    return faccessat(folder->dir, name, F_OK, 0) == 0;
+}
+
+static sl_status refuse_taken(const struct sl__folder *folder, sl_error *err)
+{
+    sl_fail(err, SL_ERUN_FOLDER, "%s already holds a run", folder->path);
+    sl__error_suggest(err, "Name another folder with --out, or remove this one to start afresh.");
+    return SL_ERUN_FOLDER;
+}
+
+static sl_status refuse_errno(const struct sl__folder *folder, sl_error *err)
+{
+    return sl__fail_errno(err, SL_ERUN_FOLDER, errno, "cannot keep a run in \"%s\"", folder->path);
+}
+
+/* A run that stopped before its first result has nothing to lose, and is taken over. */
+static sl_status take_journal(struct sl__folder *folder, sl_error *err)
+{
+    struct stat info;
+
+    if ((has(folder, "run.json") || has(folder, "summary.json")) && !has(folder, JOURNAL))
+        return refuse_taken(folder, err);
+    folder->journal = openat(folder->dir, JOURNAL, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    if (folder->journal < 0)
+        return refuse_errno(folder, err);
+    if (flock(folder->journal, LOCK_EX | LOCK_NB) < 0) {
+        if (errno != EWOULDBLOCK)
+            return refuse_errno(folder, err);
+        sl_fail(err, SL_ERUN_FOLDER, "another sandloop is writing to %s", folder->path);
+        sl__error_suggest(err, "Name another folder with --out.");
+        return SL_ERUN_FOLDER;
+    }
+    if (fstat(folder->journal, &info) < 0)
+        return refuse_errno(folder, err);
+    return info.st_size > 0 ? refuse_taken(folder, err) : SL_OK;
+}
+
+sl_status sl__folder_open(struct sl__folder *out, const char *path, sl_error *err)
+{
+    *out = (struct sl__folder){path, -1, -1};
+    if (make_folders(path))
+        out->dir = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (out->dir < 0)
+        return refuse_errno(out, err);
+
+    sl_status rc = take_journal(out, err);
+    if (rc != SL_OK)
+        return rc;
+    if ((mkdirat(out->dir, "logs", 0777) < 0 && errno != EEXIST) ||
+        (unlinkat(out->dir, "summary.json", 0) < 0 && errno != ENOENT))
+        return refuse_errno(out, err);
+    return SL_OK;
+}
+
+void sl__folder_close(struct sl__folder *folder)
+{
+    if (folder->journal >= 0)
+        close(folder->journal);
+    if (folder->dir >= 0)
+        close(folder->dir);
+}
+
+static sl_status explain(const struct sl__folder *folder, const char *name, int errnum,
+                         sl_error *err)
+{
+    if (errnum == 0)
+        return SL_OK;
+    return sl__fail_errno(err, SL_ESYSTEM, errnum, "write %s/%s", folder->path, name);
+}
+
+/* Returns 0 or an errno. */
+static int write_file(const struct sl__folder *folder, const char *name, sl_bytes contents,
+                      bool flush)
+{
+    int file = openat(folder->dir, name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+
+    if (file < 0)
+        return errno;
+
+    int errnum = sl__write_fully(file, contents);
+    if (errnum == 0 && flush && fsync(file) < 0)
+        errnum = errno;
+    if (close(file) < 0 && errnum == 0)
+        errnum = errno;
+    return errnum;
+}
+
+sl_status sl__folder_write(struct sl__folder *folder, const char *name, sl_bytes contents,
+                           sl_error *err)
+{
+    return explain(folder, name, write_file(folder, name, contents, false), err);
+}
+
+sl_status sl__folder_publish(struct sl__folder *folder, const char *name, sl_bytes contents,
+                             sl_error *err)
+{
+    static const char draft[] = ".sandloop-draft";
+    int errnum = write_file(folder, draft, contents, true);
+
+    if (errnum == 0 && renameat(folder->dir, draft, folder->dir, name) < 0)
+        errnum = errno;
+    if (errnum == 0)
+        fsync(folder->dir); /* not every file system can */
+    else
+        unlinkat(folder->dir, draft, 0);
+    return explain(folder, name, errnum, err);
+}
+
+sl_status sl__folder_append(struct sl__folder *folder, sl_bytes lines, sl_error *err)
+{
+    int errnum = sl__write_fully(folder->journal, lines);
+
+    if (errnum == 0 && fdatasync(folder->journal) < 0)
+        errnum = errno;
+    if (errnum == 0)
+        folder->journal_size += lines.size;
+    else if (ftruncate(folder->journal, (off_t)folder->journal_size) < 0)
+        return sl__fail_errno(err, SL_ESYSTEM, errnum,
+                              "write %s/" JOURNAL ", which may end in half a line", folder->path);
+    return explain(folder, JOURNAL, errnum, err);
+}

@@ -1,0 +1,31 @@
+/* A run's folder on disk. Every call here blocks, so make it on the pool. */
+#ifndef SL_SWEEP_FOLDER_H
+#define SL_SWEEP_FOLDER_H
+
+#include "runtime/util.h"
+
+#include <sandloop/error.h>
+
+struct sl__folder {
+    const char *path; /* borrowed */
+    int dir;
+    int journal; /* locked for as long as it is open */
+    uint64_t journal_size;
+};
+
+/* Make the folder and take its lock. It is SL_ERUN_FOLDER if the folder has another writer, or
+ * anything that could be lost. Close *out even after a failure. */
+sl_status sl__folder_open(struct sl__folder *out, const char *path, sl_error *err);
+void sl__folder_close(struct sl__folder *folder);
+
+/* Replace a file at the top, so that a reader sees all of it or none. */
+sl_status sl__folder_publish(struct sl__folder *folder, const char *name, sl_bytes contents,
+                             sl_error *err);
+
+sl_status sl__folder_write(struct sl__folder *folder, const char *name, sl_bytes contents,
+                           sl_error *err);
+
+/* Add whole lines to results.jsonl and flush them to the disk. A failure adds none. */
+sl_status sl__folder_append(struct sl__folder *folder, sl_bytes lines, sl_error *err);
+
+#endif

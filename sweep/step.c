@@ -1,0 +1,268 @@
+#include "sweep/step.h"
+
+#include "runtime/error.h"
+#include "runtime/pairs.h"
+#include "sweep/mask.h"
+
+enum {
+    SHELL_NOT_FOUND = 127,
+    PROBE_MS = 30 * 1000,
+};
+
+struct step {
+    struct sl__scene *scene;
+    const struct sl__job_command *command;
+    sl_exec_opts opts;
+    bool has_nul; /* in an argument or a variable */
+    struct sl__search search;
+    struct sl__comparison comparison;
+};
+
+sl_status sl__scene_fill(sl_bytes *out, struct sl__scene *scene,
+                         const struct sl__template *template, sl_error *err)
+{
+    struct sl__buffer text = {0};
+    sl_status rc = sl__template_fill(&text, template, &scene->fields, err);
+    const char *copy = sl__arena_bytes(&scene->result->arena, sl__buffer_bytes(&text));
+
+    *out = copy ? (sl_bytes){copy, text.size} : sl__text("");
+    sl__buffer_free(&text);
+    return rc == SL_OK && !copy ? sl__no_memory(err) : rc;
+}
+
+static sl_status fill_word(const char **out, struct step *step, const struct sl__template *template,
+                           sl_error *err)
+{
+    sl_bytes word;
+    sl_status rc = sl__scene_fill(&word, step->scene, template, err);
+
+    step->has_nul |= strlen(word.data) != word.size;
+    *out = word.data;
+    return rc;
+}
+
+static sl_status fill_argv(struct step *step, sl_error *err)
+{
+    const struct sl__template *const *words = step->command->argv;
+    size_t count = 0;
+
+    while (words[count])
+        count++;
+
+    const char **argv = sl__arena_alloc(&step->scene->result->arena, count + 1, sizeof *argv);
+    sl_status rc = SL_OK;
+    if (!argv)
+        return sl__no_memory(err);
+    for (size_t i = 0; rc == SL_OK && i < count; i++)
+        rc = fill_word(&argv[i], step, words[i], err);
+    step->opts.argv = argv;
+    return rc;
+}
+
+static sl_status fill_env(struct step *step, sl_error *err)
+{
+    struct sl__arena *arena = &step->scene->result->arena;
+    const struct sl__entries layers[] = {step->scene->plan->env, step->command->env};
+    size_t secrets = sl__strings_count(step->command->secrets);
+    const char **env =
+        sl__arena_alloc(arena, layers[0].count + layers[1].count + secrets + 1, sizeof *env);
+    sl_status rc = SL_OK;
+
+    if (!env)
+        return sl__no_memory(err);
+    step->opts.env = env;
+    for (size_t layer = 0; layer < SL_COUNT(layers); layer++) {
+        for (size_t i = 0; rc == SL_OK && i < layers[layer].count; i++) {
+            const char *value;
+
+            rc = fill_word(&value, step, layers[layer].items[i].text, err);
+            *env++ = sl__arena_printf(arena, "%s=%s", layers[layer].items[i].name, value);
+        }
+    }
+    for (size_t i = 0; i < secrets; i++)
+        *env++ = step->command->secrets[i];
+    return rc == SL_OK && arena->failed ? sl__no_memory(err) : rc;
+}
+
+static sl_status prepare(struct step *step, sl_error *err)
+{
+    const struct sl__job_command *command = step->command;
+
+    step->opts = (sl_exec_opts){
+        .size = sizeof step->opts,
+        .shell = command->shell,
+        .cwd = command->cwd,
+        .user = command->user,
+        .timeout_ms = command->timeout_ms,
+        .idle_timeout_ms = step->scene->plan->idle_timeout_ms,
+        .cpu_time_ms = step->scene->plan->cpu_time_ms,
+        .phase = sl__phase_name(step->scene->phase),
+    };
+
+    sl_status rc = fill_env(step, err);
+    if (rc == SL_OK && command->argv)
+        rc = fill_argv(step, err);
+    if (rc == SL_OK && command->input)
+        rc = sl__scene_fill(&step->opts.stdin_bytes, step->scene, command->input, err);
+    return rc;
+}
+
+static sl_status on_stdout(void *context, sl_bytes bytes)
+{
+    struct step *step = context;
+
+    sl__search_feed(&step->search, bytes);
+    if (step->scene->plan->pass.equals)
+        sl__comparison_feed(&step->comparison, bytes);
+    return SL_OK;
+}
+
+/* What `pass` does not ask for stays zeroed, and is then found and equal. */
+static sl_status watch_stdout(struct step *step, sl_error *err)
+{
+    const struct sl__pass *pass = &step->scene->plan->pass;
+    struct sl__arena *arena = &step->scene->result->arena;
+    sl_status rc = SL_OK;
+    sl_bytes text;
+
+    if (pass->contains) {
+        rc = sl__scene_fill(&text, step->scene, pass->contains, err);
+        sl__search_init(&step->search, arena, text);
+    }
+    if (rc == SL_OK && pass->equals) {
+        rc = sl__scene_fill(&text, step->scene, pass->equals, err);
+        sl__comparison_init(&step->comparison, arena, pass->compare, text);
+    }
+    step->opts.on_stdout = pass->contains || pass->equals ? on_stdout : NULL;
+    step->opts.context = step;
+    return rc == SL_OK && arena->failed ? sl__no_memory(err) : rc;
+}
+
+/* No output leaves here unmasked. */
+static sl_status execute(sl_exec_result **out, struct step *step, sl_error *err)
+{
+    const char *const *secrets = step->scene->plan->secrets;
+    struct sl__arena *arena = &step->scene->result->arena;
+
+    if (step->has_nul)
+        return sl_fail(err, SL_EDATA, "an argument or a variable holds a NUL character");
+
+    sl_status rc = sl_exec(out, step->scene->box, &step->opts, err);
+    if (*out) {
+        sl__mask_capture(&(*out)->out, arena, secrets);
+        sl__mask_capture(&(*out)->err, arena, secrets);
+    }
+    return rc == SL_OK && arena->failed ? sl__no_memory(err) : rc;
+}
+
+static bool is_under(const char *path, const char *folder)
+{
+    size_t size = strlen(folder);
+
+    return strncmp(path, folder, size) == 0 && path[size] == '/';
+}
+
+/* Whether a build could have put a program there. A bare name is looked for in PATH. */
+static bool is_buildable(const char *program, const sl_sandbox *box)
+{
+    if (program[0] != '/')
+        return strchr(program, '/') != NULL;
+    return is_under(program, sl_sandbox_workdir(box)) || is_under(program, "/tmp");
+}
+
+/* The program that a shell line starts with, if it is one plain word. */
+static const char *first_word(struct sl__arena *arena, const char *line)
+{
+    line += strspn(line, " \t\n");
+
+    size_t size = strspn(line, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                               "0123456789_./+-");
+    bool defines = line[size + strspn(line + size, " \t")] == '(';
+    bool whole = size > 0 && strchr(" \t\n;|&", line[size]);
+    return whole && !defines ? sl__arena_bytes(arena, (sl_bytes){line, size}) : NULL;
+}
+
+/* A shell exits with 127 for a program that is not there, but so can any code. Ask the sandbox. */
+static bool is_absent(const struct step *step, const char *program)
+{
+    sl_exec_opts opts = {
+        .size = sizeof opts,
+        .argv = (const char *[]){"/bin/sh", "-c", "command -v \"$0\"", program, NULL},
+        .env = step->opts.env,
+        .user = step->opts.user,
+        .timeout_ms = PROBE_MS,
+        .phase = step->opts.phase,
+    };
+    sl_exec_result *answer;
+    bool absent = sl_exec(&answer, step->scene->box, &opts, NULL) == SL_OK &&
+                  answer->exit_code > 0 && answer->err.size == 0;
+
+    sl_exec_result_free(answer);
+    return absent;
+}
+
+static void gather(struct sl__evidence *evidence, const struct step *step)
+{
+    const struct sl__scene *scene = step->scene;
+    const struct sl__job_commands *build = &scene->plan->build;
+    int exit_code = scene->result->command->exit_code;
+
+    evidence->wrong_output =
+        !sl__search_found(&step->search) || !sl__comparison_equal(&step->comparison);
+    evidence->after_build =
+        scene->phase >= SL_PHASE_BUILD && build->count > 0 && step->command != build->items;
+    if (step->command->argv) {
+        evidence->samples_program =
+            (scene->fields.sample && step->command->argv[0]->open_to_samples) ||
+            (evidence->after_build && is_buildable(step->opts.argv[0], scene->box));
+    } else if (exit_code == SHELL_NOT_FOUND && exit_code != evidence->passing_code) {
+        const char *program = first_word(&scene->result->arena, step->command->shell);
+
+        if (program && !is_buildable(program, scene->box) && is_absent(step, program))
+            evidence->absent = program;
+    }
+}
+
+sl_status sl__step_judged(struct sl__scene *scene, const struct sl__job_command *command,
+                          sl_error *err)
+{
+    struct sl__result *result = scene->result;
+    struct sl__evidence evidence = {scene->phase};
+    struct step step = {scene, command};
+
+    sl_exec_result_free(result->command);
+    result->command = NULL;
+
+    sl_status rc = prepare(&step, err);
+    if (rc == SL_OK && scene->phase == SL_PHASE_RUN)
+        rc = sl__pass_exit_code(&evidence.passing_code, &scene->plan->pass, &scene->fields, err);
+    if (rc == SL_OK && scene->phase == SL_PHASE_RUN)
+        rc = watch_stdout(&step, err);
+    if (rc == SL_OK)
+        rc = execute(&result->command, &step, err);
+    if (rc == SL_OK && result->command) {
+        gather(&evidence, &step);
+        sl__judge_command(result, &evidence);
+    }
+    return rc;
+}
+
+sl_status sl__step_aside(struct sl__scene *scene, const struct sl__job_command *command,
+                         uint64_t limit_ms, sl_error *err)
+{
+    struct step step = {scene, command};
+    sl_exec_result *ending = NULL;
+    sl_status rc = prepare(&step, err);
+
+    step.opts.timeout_ms = SL_MIN(step.opts.timeout_ms, limit_ms);
+    if (rc == SL_OK)
+        rc = execute(&ending, &step, err);
+    if (rc == SL_OK && ending && ending->exit_code != 0) {
+        char words[sizeof scene->result->message];
+
+        sl__describe_ending(words, sizeof words, ending);
+        rc = sl_fail(err, SL_ECOMMAND_FAILED, "%s", words);
+    }
+    sl_exec_result_free(ending);
+    return rc;
+}

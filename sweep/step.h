@@ -1,0 +1,29 @@
+/* One of a job's commands, filled in and run in an attempt's sandbox. */
+#ifndef SL_SWEEP_STEP_H
+#define SL_SWEEP_STEP_H
+
+#include "sweep/verdict.h"
+
+/* An attempt under way. */
+struct sl__scene {
+    const struct sl__plan *plan;
+    struct sl__fields fields;
+    sl_sandbox *box;
+    enum sl__phase phase;
+    struct sl__result *result;
+};
+
+/* The template's text, in the result's arena and followed by a NUL. */
+sl_status sl__scene_fill(sl_bytes *out, struct sl__scene *scene,
+                         const struct sl__template *template, sl_error *err);
+
+/* Run a command of the setup, the build or the run, and judge it. Waits.
+ * A failure is that of a call, and has no verdict yet. */
+sl_status sl__step_judged(struct sl__scene *scene, const struct sl__job_command *command,
+                          sl_error *err);
+
+/* Run a command that must exit with 0, for at most `limit_ms`. The verdict stays as it is. */
+sl_status sl__step_aside(struct sl__scene *scene, const struct sl__job_command *command,
+                         uint64_t limit_ms, sl_error *err);
+
+#endif
