@@ -1,7 +1,3 @@
-if(NOT TARGET sl_sweep)
-    return()
-endif()
-
 sl_layer(cli
     SOURCES args.c cli.c commands.c console.c exec.c explain.c help.c options.c
             provider_check.c provider_doctor.c provider_list.c run.c spout.c
