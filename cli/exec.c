@@ -20,7 +20,6 @@ enum {
     EXIT_NOT_FOUND = 127,
     EXIT_SIGNALLED = 128,
     GRACE_MS = 1000, /* for a timeout's kill to land, and again for the output that it leaves */
-    COPY_MS = 60 * 60 * 1000,
 };
 
 static const struct sl__flag timeout_flag = {"--timeout", "-t", "TIME",
@@ -151,8 +150,8 @@ static sl_status copy_in(struct relay *relay, sl_sandbox *box, sl_error *err)
         const char *source =
             sl__arena_bytes(&relay->cli->arena, (sl_bytes){*copy, (size_t)(colon - *copy)});
 
-        rc = source ? sl_copy_in(box, source, colon + 1, NULL, sl_after_ms(COPY_MS), err)
-                    : sl__no_memory(err);
+        rc =
+            source ? sl_copy_in(box, source, colon + 1, NULL, SL_FOREVER, err) : sl__no_memory(err);
     }
     return rc;
 }

@@ -153,6 +153,8 @@ static sl_status run(struct sl__cli *cli, sl_error *err)
     }
     if (rc == SL_OK)
         rc = fail_for_errors(summary, err);
+    if (rc == SL_OK)
+        rc = sl__error_copy(err, &summary->cleanup_error);
     rc = sl__cli_close_provider(cli, provider, rc, err);
 
     if (summary->folder) {

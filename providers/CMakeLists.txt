@@ -5,6 +5,9 @@ sl_layer(providers
     SOURCES builtin.c channel.c channel_ops.c launcher_linux.c output_queue.c tar_tree.c
             tree_tar.c docker/client_files.c docker/endpoint.c
             docker/engine.c docker/images.c docker/reference.c
+            docker/container.c docker/create_body.c docker/demux.c docker/docker.c
+            docker/engine_exec.c docker/engine_files.c docker/engine_mode.c docker/exec_call.c
+            docker/guest_mode.c docker/hijack.c docker/options.c docker/scripts.c docker/upload.c
             host/host.c
             local/local.c local/rootfs.c local/seccomp.c local/system.c
     USES sl_net sl_sandbox PkgConfig::libarchive PkgConfig::libseccomp)

@@ -8,7 +8,7 @@ struct sl__map_slot {
 };
 
 /* FNV-1a, with the high half folded in because only the low bits choose a slot. */
-static uint64_t hash(sl_bytes key)
+uint64_t sl__hash(sl_bytes key)
 {
     uint64_t state = 0xcbf29ce484222325;
 
@@ -20,7 +20,7 @@ static uint64_t hash(sl_bytes key)
 /* The slot that has `key`, or the free one where it belongs. */
 static struct sl__map_slot *probe(struct sl__map_slot *slots, size_t capacity, sl_bytes key)
 {
-    size_t at = hash(key) & (capacity - 1);
+    size_t at = sl__hash(key) & (capacity - 1);
 
     while (slots[at].key.data && !sl__bytes_equal(slots[at].key, key))
         at = (at + 1) & (capacity - 1);

@@ -19,4 +19,7 @@ uint64_t *sl__map_put(struct sl__map *map, sl_bytes key);
 
 void sl__map_free(struct sl__map *map);
 
+/* Quick and stable, but no defence against chosen collisions. */
+uint64_t sl__hash(sl_bytes key);
+
 #endif

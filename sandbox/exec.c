@@ -44,14 +44,6 @@ static sl_status read_options(sl_exec_opts *opts, const sl_sandbox *box, const s
     return rc == SL_OK ? sl__check_user(&opts->user, box, err) : rc;
 }
 
-/* Handing a command over is as bounded as cleaning up after one, unless it is allowed longer. */
-static sl_deadline handover_deadline(const sl_process *process)
-{
-    uint64_t own = SL_MIN(process->opts.timeout_ms, (uint64_t)DEFAULT_TIMEOUT_MS);
-
-    return sl_after_ms(SL_MAX(process->box->order.opts.cleanup_ms, own));
-}
-
 /* Move the script into a file, and return through *script a line that runs it. */
 static sl_status stage_script(const char **script, sl_process *process, sl_error *err)
 {
@@ -66,8 +58,7 @@ static sl_status stage_script(const char **script, sl_process *process, sl_error
     if (!*script)
         return sl__no_memory(err);
     process->script_file = strchr(*script, '/');
-    return sl_file_write(process->box, process->script_file, contents, &private,
-                         handover_deadline(process), err);
+    return sl_file_write(process->box, process->script_file, contents, &private, SL_FOREVER, err);
 }
 
 static sl_status describe_command(sl_process *process, sl_error *err)
@@ -112,8 +103,8 @@ static sl_status launch(sl_process *process, sl_error *err)
 
     if (sl_cancelled())
         return sl__explain(err, SL_ECANCELED);
-    if (box->ops->start(&process->run, box->self, &process->command, handover_deadline(process),
-                        &failure) != SL_OK) {
+    if (box->ops->start(&process->run, box->self, &process->command,
+                        sl_after_ms(process->box->provider->call_timeout_ms), &failure) != SL_OK) {
         sl__error_wrap(&failure, "start %s", process->command.argv[0]);
         return sl__error_copy(err, &failure);
     }

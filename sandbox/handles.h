@@ -7,10 +7,6 @@
 #include "sandbox/driver.h"
 #include "sandbox/owner.h"
 
-enum {
-    SL__CLEANUP_MS = 30 * 1000
-};
-
 struct sl_provider {
     const struct sl__driver *driver;
     void *state;
@@ -18,6 +14,8 @@ struct sl_provider {
     sl_sink *sink;
     struct sl__settings settings;
     uint64_t create_timeout_ms;
+    uint64_t file_timeout_ms;
+    uint64_t call_timeout_ms; /* to hand over or kill a command, or to destroy a sandbox */
     uint64_t retry_delay_ms;
 
     struct sl__owner owner;

@@ -28,6 +28,11 @@ sl_status sl__inventory_take(struct sl__inventory *out, sl_provider *provider, s
 sl_status sl__inventory_collect(struct sl__inventory *inventory, sl_provider *provider,
                                 sl_deadline deadline, sl_error *err);
 
+/* Once all its sandboxes are closed: destroy any that resisted, or that appeared after their create
+ * was given up. The error names survivors. sl_provider_close() does this unless it has been done.
+ */
+sl_status sl__provider_settle(sl_provider *provider, sl_error *err);
+
 void sl__inventory_free(struct sl__inventory *inventory);
 
 #endif

@@ -2,6 +2,7 @@
 #include "formats/units.h"
 #include "runtime/error.h"
 #include "sandbox/handles.h"
+#include "sandbox/inventory.h"
 
 #include <stdlib.h>
 
@@ -70,6 +71,10 @@ static sl_status set_up(sl_provider *provider, const sl_provider_opts *opts, sl_
     if (rc == SL_OK)
         rc = read_duration(&provider->create_timeout_ms, provider, "create_timeout", err);
     if (rc == SL_OK)
+        rc = read_duration(&provider->file_timeout_ms, provider, "file_timeout", err);
+    if (rc == SL_OK)
+        rc = read_duration(&provider->call_timeout_ms, provider, "call_timeout", err);
+    if (rc == SL_OK)
         rc = read_duration(&provider->retry_delay_ms, provider, "retry_delay", err);
     if (rc == SL_OK)
         rc = sl__token_make(&provider->batch, err);
@@ -107,21 +112,30 @@ sl_status sl__provider_open(sl_provider **out, const struct sl__driver *driver,
     return SL_OK;
 }
 
-sl_status sl_provider_close(sl_provider *provider, sl_error *err)
+sl_status sl__provider_settle(sl_provider *provider, sl_error *err)
 {
-    sl_status rc = SL_OK;
-
-    if (!provider)
+    if (!provider->doubt_until)
         return SL_OK;
     sl_shield_enter();
-    if (provider->doubt_until) {
-        sl_sleep_until(provider->doubt_until);
-        rc = sl__reconcile(provider, NULL, sl_after_ms(SL__CLEANUP_MS), err);
-        if (rc != SL_OK) {
-            sl__error_wrap(err, "sandboxes may be left");
-            sl__error_suggest(err, "Run `sandloop gc --provider %s`.", provider->info.name);
-        }
+    sl_sleep_until(provider->doubt_until);
+    provider->doubt_until = 0;
+
+    sl_status rc = sl__reconcile(provider, NULL, sl_after_ms(provider->call_timeout_ms), err);
+    sl_shield_leave();
+    if (rc != SL_OK) {
+        sl__error_wrap(err, "sandboxes may be left");
+        sl__error_suggest(err, "Run `sandloop gc --provider %s`.", provider->info.name);
     }
+    return rc;
+}
+
+sl_status sl_provider_close(sl_provider *provider, sl_error *err)
+{
+    if (!provider)
+        return SL_OK;
+
+    sl_status rc = sl__provider_settle(provider, err);
+    sl_shield_enter();
     provider->driver->close(provider->state);
     sl_shield_leave();
     sl__settings_free(&provider->settings);

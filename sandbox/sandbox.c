@@ -10,7 +10,7 @@ static sl_status read_options(sl_sandbox_opts *out, const sl_provider *provider,
     sl_status rc = sl__opts_read(out, sizeof *out, opts, err);
 
     if (out->cleanup_ms == 0)
-        out->cleanup_ms = SL__CLEANUP_MS;
+        out->cleanup_ms = provider->call_timeout_ms;
     if (out->ttl_ms == SL_UNLIMITED)
         out->ttl_ms = 0;
     return rc == SL_OK ? sl__options_check(provider, out, err) : rc;

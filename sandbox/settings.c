@@ -7,6 +7,8 @@
 
 static const struct sl__setting common[] = {
     {"create_timeout", "SANDLOOP_CREATE_TIMEOUT", "120s"},
+    {"file_timeout", "SANDLOOP_FILE_TIMEOUT", "10m"},
+    {"call_timeout", "SANDLOOP_CALL_TIMEOUT", "60s"},
     {"retry_delay", "SANDLOOP_RETRY_DELAY", "1s"},
 };
 

@@ -9,6 +9,8 @@ static sl_status try_transfer(void *context, sl_error *err)
     const struct sl__transfer *transfer = context;
     const struct sl__file_request *request = &transfer->request;
     const struct sl__box *box = transfer->box->box;
+    sl_deadline patience = sl_after_ms(transfer->box->provider->file_timeout_ms);
+    sl_deadline deadline = SL_MIN(transfer->deadline, patience);
     sl_status rc;
 
     if (sl_cancelled())
@@ -16,11 +18,11 @@ static sl_status try_transfer(void *context, sl_error *err)
     if (transfer->rewind)
         transfer->rewind(request->context, &transfer->opts);
     if (request->produce)
-        rc = box->ops->put(box->self, request, transfer->deadline, err);
+        rc = box->ops->put(box->self, request, deadline, err);
     else if (request->consume)
-        rc = box->ops->get(box->self, request, transfer->deadline, err);
+        rc = box->ops->get(box->self, request, deadline, err);
     else
-        rc = box->ops->remove(box->self, request, transfer->deadline, err);
+        rc = box->ops->remove(box->self, request, deadline, err);
     return rc == SL_OK && transfer->finish ? transfer->finish(request->context, err) : rc;
 }
 

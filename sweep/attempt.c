@@ -13,7 +13,6 @@
 
 enum {
     CREATE_MS = 60 * 60 * 1000, /* which has room to build an image or queue for a quota */
-    FILE_MS = 10 * 60 * 1000,
     HURRIED_TEARDOWN_MS = 3000,
 };
 
@@ -59,8 +58,7 @@ static sl_status write_file(struct attempt *attempt, const struct sl__entry *fil
 
     attempt->writing_sample = attempt->scene.fields.sample && file->text->open_to_samples;
     if (rc == SL_OK)
-        rc = sl_file_write(attempt->scene.box, file->name, contents, NULL, sl_after_ms(FILE_MS),
-                           err);
+        rc = sl_file_write(attempt->scene.box, file->name, contents, NULL, SL_FOREVER, err);
     attempt->writing_sample &= rc != SL_OK;
     return rc;
 }
@@ -76,7 +74,7 @@ static sl_status perform(struct attempt *attempt, size_t index, sl_error *err)
         return create(attempt, err);
     case SL_PHASE_COPY:
         return sl_copy_in(scene->box, plan->copies.items[index].host_path,
-                          plan->copies.items[index].name, NULL, sl_after_ms(FILE_MS), err);
+                          plan->copies.items[index].name, NULL, SL_FOREVER, err);
     case SL_PHASE_FILES:
         return write_file(attempt, &plan->files.items[index], err);
     case SL_PHASE_SETUP:

@@ -3,6 +3,7 @@
 #include "feedback/sink.h"
 #include "formats/host_file.h"
 #include "runtime/error.h"
+#include "sandbox/inventory.h"
 #include "sweep/attempt.h"
 #include "sweep/check.h"
 #include "sweep/journal.h"
@@ -176,6 +177,8 @@ static sl_status sweep(struct run *run, size_t jobs, sl_error *err)
     sl_status flushed = sl__journal_flush(&run->journal, rc == SL_OK ? err : NULL);
     rc = rc == SL_OK ? flushed : rc;
     summary->wall_us = sl__now_us() - start_us;
+    if (sl__provider_settle(run->stage.provider, &summary->cleanup_error) != SL_OK)
+        sl__warn(&origin, "cleanup", "%s", summary->cleanup_error.message);
 
     sl_status ended = sl__offload_status(end_folder, run, rc == SL_OK ? err : NULL);
     rc = rc == SL_OK ? ended : rc;

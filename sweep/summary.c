@@ -68,6 +68,8 @@ sl_status sl__summary_json(struct sl__buffer *out, const struct sl__summary *sum
     put_scores(&json, "pass_at_k", summary, false);
     put_scores(&json, "pass_at_k_left_out", summary, true);
     sl__json_double(&json, "mean_reward", summary->mean_reward);
+    sl__json_string(&json, "cleanup_error",
+                    summary->cleanup_error.status ? summary->cleanup_error.message : NULL);
     sl__json_begin_object(&json, "timings");
     sl__json_uint(&json, "jobs", summary->jobs);
     put_ms(&json, "wall_ms", summary->wall_us);

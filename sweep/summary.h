@@ -47,6 +47,7 @@ struct sl__summary {
     uint64_t wall_us;
     uint64_t phase_us[SL_PHASE_COUNT]; /* summed over the attempts */
     sl_error first_error;              /* of the first attempt whose verdict was `error` */
+    sl_error cleanup_error;            /* which names any sandbox that could not be destroyed */
 };
 
 /* "create", "copy" and so on. */

@@ -47,17 +47,19 @@ endforeach()
 
 # e2e/test_NAME.py becomes the test e2e.NAME, which runs the command of this build.
 find_program(SL_PYTEST NAMES pytest pytest-3 REQUIRED)
-set(markers "not docker")
 if(SL_SANITIZE OR NOT CMAKE_BUILD_TYPE STREQUAL Release)
-    string(APPEND markers " and not release and not published")
+    set(selection -m "not release and not published")
 elseif(NOT SL_TEST_DATA)
-    string(APPEND markers " and not published")
+    set(selection -m "not published")
 endif()
 
 file(GLOB e2e_tests CONFIGURE_DEPENDS e2e/test_*.py)
 foreach(source IN LISTS e2e_tests)
     string(REGEX REPLACE ".*/test_([^/]+)\\.py$" "e2e.\\1" test ${source})
-    add_test(NAME ${test} COMMAND ${SL_PYTEST} -q -m ${markers} ${source})
+    add_test(NAME ${test} COMMAND ${SL_PYTEST} -q ${selection} ${source})
+    if(test MATCHES docker) # `gc` in one would remove what another has left on purpose
+        set_tests_properties(${test} PROPERTIES RESOURCE_LOCK engine)
+    endif()
     # pytest exits with 5 when the markers leave nothing of a file for this build.
     set_tests_properties(${test} PROPERTIES TIMEOUT 1200 LABELS e2e SKIP_RETURN_CODE 5 ENVIRONMENT
         "SANDLOOP=${PROJECT_BINARY_DIR}/sandloop;SANDLOOP_TEST_DATA=${SL_TEST_DATA}")

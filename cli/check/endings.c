@@ -27,9 +27,13 @@ static void exit_codes(struct trial *t)
 static void expect_signal(struct trial *t, const char *script, int number)
 {
     trial_exec(t, (sl_exec_opts){.shell = script});
-    expect_ending(t, SL_ENDED_SIGNALLED);
-    expect(t, t->result->signal == number, "expected the signal %d, got %d", number,
-           t->result->signal);
+    if (sl_sandbox_capabilities(t->box) & SL_CAN_SIGNALS) {
+        expect_ending(t, SL_ENDED_SIGNALLED);
+        expect(t, t->result->signal == number, "expected the signal %d, got %d", number,
+               t->result->signal);
+    } else {
+        expect_exit(t, 128 + number);
+    }
     expect_stdout(t, BYTES("hi\n"));
 }
 

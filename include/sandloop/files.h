@@ -1,7 +1,8 @@
 /* Files in a sandbox. Every call waits, and `opts` may be NULL.
  *
  * A path resolves as it would for a command: from the workdir, with the user's rights.
- * Writing creates missing parent folders. */
+ * Writing creates missing parent folders. A call that the network fails gets three tries, each
+ * within the provider's file_timeout setting. */
 #ifndef SANDLOOP_FILES_H
 #define SANDLOOP_FILES_H
 

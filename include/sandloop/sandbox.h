@@ -45,7 +45,7 @@ typedef struct sl_sandbox_opts {
     const char *const *options;  /**< "KEY=VALUE": what only one provider has */
     const char *attempt;         /**< ties the sandbox's events to an attempt */
     sl_semaphore *slot;  /**< a permit that the caller holds; lent out between tries to create */
-    uint64_t cleanup_ms; /**< the time allowed to destroy it, or to kill a command; default 30 s */
+    uint64_t cleanup_ms; /**< to destroy it, or kill a command; default: the call_timeout setting */
 } sl_sandbox_opts;
 
 /* clang-format off */

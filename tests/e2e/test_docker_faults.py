@@ -1,0 +1,235 @@
+"""The real engine behind a proxy that misbehaves: nothing leaks, hangs or bends a score."""
+
+import collections
+import json
+import re
+import signal
+import time
+
+import pytest
+from conftest import wait_until
+from fault_proxy import TRANSIENT, Fault, Reply, Rule
+
+CREATE = "/containers/create"
+
+
+def count(proxy, method, path):
+    return sum(r.method == method and bool(re.search(path, r.target)) for r in proxy.records)
+
+
+def edit_json(**changes):
+    def rewrite(reply):
+        return Reply(reply.status, json.dumps({**json.loads(reply.body), **changes}).encode())
+
+    return rewrite
+
+
+class Census:
+    """Counts each attempt's containers whenever a create has gone through."""
+
+    def __init__(self, engine):
+        self.engine = engine
+        self.most = 0
+
+    def __call__(self, record):
+        if record.forwarded and CREATE in record.target:
+            attempts = [c["Labels"]["sandloop.attempt"] for c in self.engine.containers()]
+            self.most = max([self.most, *collections.Counter(attempts).values()])
+
+
+def run_through_faults(docker, attempts, mode):
+    census = Census(docker.engine)
+    rules = [
+        Rule([*TRANSIENT, Fault.FORWARD_LATE], path=CREATE, chance=1 / 3, seconds=0.05),
+        Rule(TRANSIENT, path="/(containers|exec|events)", chance=1 / 3),
+    ]
+    for rule in rules:
+        rule.retry_after = "0"
+    job = docker.job(attempts, "cat a", files={"a": "{{id}}"}, **{"pass": {"stdout_equals": "{{id}}"}})
+    with docker.proxy(*rules, seed=7, on_record=census) as proxy:
+        docker("run", job, *docker.flags(mode), "--jobs=6", status=None, timeout=1000)
+
+    verdicts = collections.Counter(result["verdict"] for result in docker.results())
+    print(verdicts, count(proxy, "POST", CREATE), "creates")
+    assert verdicts["passed"] + verdicts["error"] == attempts
+    assert census.most == 1
+    assert not docker.engine.containers()
+    return verdicts, count(proxy, "POST", CREATE)
+
+
+@pytest.mark.release
+def test_300_creates_with_a_third_of_the_calls_faulted(docker):
+    verdicts, creates = run_through_faults(docker, 200, "exec=guest")
+    assert creates >= 300
+    assert verdicts["passed"] > 130
+
+
+def test_faults_never_become_failures(docker, mode):
+    run_through_faults(docker, 16, mode)
+
+
+def test_a_create_whose_reply_is_lost_is_destroyed_before_the_next(docker):
+    with docker.proxy(Rule(Fault.DROP_REPLY, path=CREATE, times=1)) as proxy:
+        assert docker.shell("echo ok").stdout == "ok\n"
+    steps = [r.method for r in proxy.records if CREATE in r.target or r.method == "DELETE"]
+    assert steps == ["POST", "DELETE", "POST", "DELETE"]
+
+
+def test_a_create_that_lands_after_all_is_over_is_still_destroyed(docker):
+    late = Rule(Fault.FORWARD_LATE, path=CREATE, times=1, seconds=2)
+    refusal = Rule(Fault.REPLACE, path=CREATE, reply=Reply(400, b'{"message":"no"}'))
+    with docker.proxy(late, refusal) as proxy:
+        docker.shell("true", env={"SANDLOOP_RETRY_DELAY": "3s"}, status=125)
+    assert [r.status for r in proxy.records if r.method == "DELETE"] == [204]
+
+
+def test_a_destroy_that_fails_twice_is_retried(docker):
+    with docker.proxy(Rule(Fault.ERROR_BEFORE, method="DELETE", times=2)):
+        assert "may be left" not in docker("run", docker.job(1), *docker.flags()).stderr
+
+
+def test_a_survivor_is_named(docker):
+    rules = Rule(Fault.ERROR_BEFORE, method="DELETE"), Rule(Fault.ERROR_BEFORE, path="/attach")
+    with docker.proxy(*rules):
+        done = docker("run", docker.job(1), *docker.flags(), status=1)
+    (survivor,) = docker.engine.containers()
+    assert survivor["Id"] in done.stderr
+    assert survivor["Id"] in (docker.sandloop.folder / "runs/job/summary.json").read_text()
+    docker.env.update(docker.engine.env)
+    docker("gc", "--provider=docker")
+
+
+@pytest.mark.parametrize("stall", [Fault.STALL_REPLY, Fault.STALL_BODY])
+@pytest.mark.parametrize("step", ["/info", CREATE, "/attach", "/start"])
+def test_a_stall_in_a_create_ends_on_time_and_is_named(docker, stall, step):
+    with docker.proxy(Rule(stall, path=step)):
+        done = docker.shell("echo ok", env={"SANDLOOP_CREATE_TIMEOUT": "1500ms"}, status=None)
+    if (stall, step) == (Fault.STALL_BODY, "/start"):  # that reply has no body to hold back
+        assert done.stdout == "ok\n"
+    else:
+        assert done.returncode == 125
+        assert step in done.stderr or "the guest did not answer" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "phase"),
+    [("PUT", "/archive", "files"), ("POST", r"/exec/\w+/start", "run"), ("GET", "/exec/", "run")],
+)
+def test_a_stall_in_an_attempt_is_an_error_and_frees_its_slot(docker, method, path, phase):
+    files = {"a": "a"} if phase == "files" else {}
+    with docker.proxy(Rule(Fault.STALL_BODY if method != "PUT" else Fault.STALL_REPLY, method, path)):
+        flags = [*docker.flags("exec=engine"), "--jobs=1"]
+        env = {"SANDLOOP_CALL_TIMEOUT": "3s", "SANDLOOP_FILE_TIMEOUT": "2s"}
+        docker("run", docker.job(2, files=files), *flags, env=env, status=None)
+    assert [(r["verdict"], r["phase"]) for r in docker.results()] == [("error", phase)] * 2
+
+
+def test_a_stalled_destroy_ends_on_time(docker):
+    with docker.proxy(Rule(Fault.STALL_REPLY, "DELETE", times=1)):
+        docker("run", docker.job(2), *docker.flags(), env={"SANDLOOP_CALL_TIMEOUT": "2s"})
+    assert [result["verdict"] for result in docker.results()] == ["passed"] * 2
+
+
+def test_a_status_that_comes_late_is_waited_for(docker):
+    unknown = Reply(200, b'{"Running":false,"ExitCode":null}')
+    with docker.proxy(Rule(Fault.REPLACE, "GET", "/exec/", times=2, reply=unknown)):
+        docker.shell("exit 7", "exec=engine", status=7)
+
+
+def test_a_command_whose_start_is_in_doubt_is_not_sent_again(docker):
+    with docker.proxy(Rule(Fault.RESET_AFTER, "POST", r"/exec/\w+/start")) as proxy:
+        docker.shell("true", "exec=engine", status=125)
+    assert count(proxy, "POST", r"/exec/\w+/start") == 1
+
+
+def test_split_bytes_change_nothing(docker, mode):
+    text = "".join(f"line {n}\n" for n in range(3000))
+    with docker.proxy(Rule(Fault.SPLIT)):
+        done = docker.shell("cat; echo end >&2", mode, stdin=text)
+    assert (done.stdout, done.stderr) == (text, "end\n")
+
+
+def test_a_cut_stream_is_an_error_and_not_a_failure(docker, mode):
+    with docker.proxy():
+        process = docker.hold(mode)
+    with process:
+        assert process.wait() == 125
+        assert b"E3005" in process.stderr.read()
+    docker.await_none_left()
+
+
+def test_a_limit_that_the_engine_drops_is_an_error(docker):
+    warning = "Your kernel does not support memory limit capabilities. Limitation discarded."
+    with docker.proxy(Rule(Fault.REWRITE, path=CREATE, rewrite=edit_json(Warnings=[warning]))):
+        assert "dropped a limit" in docker.shell("true", "memory=1G", status=125).stderr
+    with docker.proxy(Rule(Fault.REWRITE, path="/info", rewrite=edit_json(PidsLimit=False))):
+        assert "E3004" in docker.shell("true", "processes=9", status=125).stderr
+        docker.shell("true")
+
+
+def test_an_engine_that_cannot_see_our_files_gets_a_copy_of_the_guest(docker):
+    missing = Reply(400, b'{"message":"bind source path does not exist: /c/sandloop-guest-1"}')
+    with docker.proxy(Rule(Fault.REPLACE, path=CREATE, times=1, reply=missing)) as proxy:
+        assert docker.shell("echo ok").stdout == "ok\n"
+    assert count(proxy, "PUT", "/archive") == 1
+
+
+def test_retry_after_holds_back_every_create(docker):
+    with docker.proxy(Rule(Fault.RATE_LIMIT_BEFORE, path=CREATE, times=1, retry_after="2")) as proxy:
+        docker("run", docker.job(3), *docker.flags(), "--jobs=1")
+    first, *rest = [r.time for r in proxy.records if CREATE in r.target]
+    assert len(rest) == 3
+    assert min(rest) - first >= 1.99
+
+
+@pytest.mark.release
+def test_an_interrupt_leaves_none_running_or_half_made(docker, mode):
+    job = docker.job(60, "sleep 600")
+    with docker.start("run", job, *docker.flags(mode), "--jobs=40") as process:
+        wait_until(lambda: sum(c["State"] == "running" for c in docker.engine.containers()) >= 15)
+        process.send_signal(signal.SIGINT)
+        process.communicate()
+    assert process.returncode == 130
+    assert not docker.engine.containers()
+
+
+def test_after_kill_9_running_containers_go_unaided(docker, mode):
+    with docker.start("run", docker.job(4, "sleep 600"), *docker.flags(mode), "--jobs=4") as process:
+        wait_until(lambda: sum(c["State"] == "running" for c in docker.engine.containers()) == 4)
+        process.kill()
+    killed = time.monotonic()
+    docker.await_none_left()
+    print(f"gone after {time.monotonic() - killed:.1f} s")
+
+
+def test_gc_removes_only_what_a_dead_owner_left(docker):
+    with docker.proxy(Rule(Fault.STALL_REPLY, path=CREATE)), docker.start("exec", *docker.flags(), "true") as doomed:
+        wait_until(docker.engine.containers)
+        doomed.kill()
+    docker.env.update(docker.engine.env)
+    (abandoned,) = docker.engine.containers()
+    # As if made from an image that was committed from the abandoned one.
+    config = {"Image": docker.engine.busybox(), "Cmd": ["true"], "Labels": abandoned["Labels"]}
+    stranger = docker.engine.call("POST", "/containers/create", config)["Id"]
+
+    with docker.hold():
+        listed = docker("list", "--provider=docker", "--json").stdout
+        assert [word in listed for word in (abandoned["Id"], '"alive"', stranger)] == [1, 1, 0]
+        assert abandoned["Id"][:12] in docker("gc", "--provider=docker", "--dry-run").stdout
+        assert len(docker.engine.containers()) == 3
+        docker("gc", "--provider=docker")
+        assert sorted(c["State"] for c in docker.engine.containers()) == ["created", "running"]
+    assert [container["Id"] for container in docker.engine.containers()] == [stranger]
+    docker.engine.remove_containers()
+
+
+def test_a_secret_reaches_only_its_command(docker, mode):
+    secret = "made-up-8f3a9c1e"
+    run = {"run": 'echo "is $TOKEN"; exit 1', "secrets": ["TOKEN"]}
+    job = docker.job(1, run, setup=['[ -z "$TOKEN" ]'], secrets=["TOKEN"])
+    with docker.proxy(Rule(Fault.ERROR_AFTER, path=CREATE, times=1)) as proxy:
+        done = docker("run", job, *docker.flags(mode), env={"TOKEN": secret})
+    stored = [f.read_text() for f in (docker.sandloop.folder / "runs").rglob("*") if f.is_file()]
+    assert secret not in "".join([done.stdout, done.stderr, *stored])
+    assert docker.results()[0]["stdout"].startswith("is ")
+    assert not any(secret.encode() in r.body for r in proxy.records if CREATE in r.target)
