@@ -50,7 +50,6 @@ sl_status sl__dispose(sl_sandbox *box, sl_error *err)
             look_again_at_close(provider, 0);
     }
     sl_shield_leave();
-    sl__wake_one(&provider->room);
     if (rc == SL_OK)
         return SL_OK;
     sl__error_wrap(&failure, "destroy sandbox %s", id);

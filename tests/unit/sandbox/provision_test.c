@@ -303,6 +303,11 @@ static void each_close_lets_one_in_from_the_queue(void)
     check_queue((struct fake_step){SL_EQUOTA, SL_FAULT_RATE_LIMIT});
 }
 
+static void clearing_up_a_refused_create_makes_no_room(void)
+{
+    check_queue((struct fake_step){SL_EQUOTA, SL_FAULT_RATE_LIMIT, .effect = FAKE_MAKES_HALF});
+}
+
 static void a_sandbox_that_appears_late_is_destroyed_at_close(void)
 {
     sl_provider *provider = fake_open(SL_CAN_RECONCILE, NULL);
@@ -396,6 +401,7 @@ int main(void)
         task_test(a_failing_reconcile_stops_with_the_first_error),
         task_test(waiting_for_room_uses_no_try),
         task_test(each_close_lets_one_in_from_the_queue),
+        task_test(clearing_up_a_refused_create_makes_no_room),
         task_test(a_sandbox_that_appears_late_is_destroyed_at_close),
         task_test(a_failing_destroy_is_tried_again),
         task_test(a_destroy_that_hangs_is_left_for_the_close),
