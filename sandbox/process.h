@@ -19,8 +19,9 @@ struct sl_process {
     struct sl__capture captures[2];
 
     struct sl__waiters changed;
-    bool delivering;        /* a callback has it, so the silence is not the command's */
-    sl_deadline last_heard; /* or when the last callback returned */
+    uint64_t delivery_began_us; /* 0 unless a callback has it */
+    uint64_t delivery_us;       /* spent in callbacks that have returned */
+    uint64_t last_heard_ms;     /* by listening_ms() */
     sl_ending kill_reason;
     sl_status callback_status;
     bool relayed; /* the relay is done */

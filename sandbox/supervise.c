@@ -19,6 +19,22 @@ static sl_deadline later_by(sl_deadline moment, uint64_t ms)
     return ms < SL_FOREVER - moment ? moment + ms : SL_FOREVER;
 }
 
+/* A clock that stands still during callbacks, whose delays are not the command's. */
+static uint64_t listening_ms(const sl_process *process)
+{
+    uint64_t now = process->delivery_began_us ? process->delivery_began_us : sl__now_us();
+
+    return (now - process->delivery_us) / 1000;
+}
+
+/* The soonest that listening_ms() can reach `moment`. */
+static sl_deadline listened_at(const sl_process *process, uint64_t moment)
+{
+    uint64_t now = listening_ms(process);
+
+    return later_by(sl_now(), moment > now ? moment - now : 0);
+}
+
 static void lose(sl_process *process, const sl_error *cause)
 {
     if (process->end.ending)
@@ -40,12 +56,13 @@ static void deliver(sl_process *process, const struct sl__command_event *event)
 {
     if (process->callback_status != SL_OK)
         return;
-    process->delivering = true;
+    process->last_heard_ms = listening_ms(process);
+    process->delivery_began_us = sl__now_us();
     note_callback(process, event->output
                                ? sl__outlet_deliver(&process->outlet, event->output, event->bytes)
                                : sl__outlet_finish(&process->outlet));
-    process->delivering = false;
-    process->last_heard = sl_now();
+    process->delivery_us += sl__now_us() - process->delivery_began_us;
+    process->delivery_began_us = 0;
 }
 
 static sl_status take_events(sl_process *process, bool delivered, sl_deadline deadline,
@@ -113,12 +130,6 @@ static sl_status feed(void *context, sl_error *err)
     return SL_OK;
 }
 
-/* When the command will have been silent for `ms`, not counting time spent in callbacks. */
-static sl_deadline silent_at(const sl_process *process, uint64_t ms)
-{
-    return later_by(process->delivering ? sl_now() : process->last_heard, ms);
-}
-
 /* Returns when the relay is done or there is a reason to kill. */
 static void keep_clocks(sl_process *process)
 {
@@ -126,19 +137,19 @@ static void keep_clocks(sl_process *process)
     sl_deadline timeout = later_by(process->started_us / 1000 + 1, process->opts.timeout_ms);
 
     while (!process->relayed && !process->kill_reason) {
-        sl_deadline idle = silent_at(process, process->opts.idle_timeout_ms);
-        sl_deadline now = sl_now();
+        uint64_t idle = later_by(process->last_heard_ms + 1, process->opts.idle_timeout_ms);
+        sl_deadline soonest_idle = listened_at(process, idle);
 
-        if (now >= timeout)
+        if (sl_now() >= timeout)
             process->kill_reason = SL_ENDED_TIMED_OUT;
-        else if (now >= idle)
+        else if (listening_ms(process) >= idle)
             process->kill_reason = SL_ENDED_IDLE;
-        else if (sl__wait(&process->changed, SL_MIN(timeout, idle)) == SL_ECANCELED)
+        else if (sl__wait(&process->changed, SL_MIN(timeout, soonest_idle)) == SL_ECANCELED)
             process->kill_reason = SL_ENDED_CANCELLED;
     }
 }
 
-/* The output up to the kill is still delivered, for as long as it keeps coming. */
+/* The output up to the kill is still delivered, however slow its callbacks are. */
 static void kill_and_relay(sl_process *process, sl_error *err)
 {
     uint64_t patience = process->box->order.opts.cleanup_ms;
@@ -149,13 +160,11 @@ static void kill_and_relay(sl_process *process, sl_error *err)
         rc = ops_of(process)->kill(process->run, sl_after_ms(patience), err);
     sl_shield_leave();
 
-    process->last_heard = sl_now();
+    uint64_t give_up = later_by(listening_ms(process), patience);
     while (rc == SL_OK && !process->relayed) {
-        sl_deadline give_up = silent_at(process, patience);
-
-        if (sl_now() >= give_up)
+        if (listening_ms(process) >= give_up)
             rc = sl_fail(err, SL_ETIMEDOUT, "it did not end when it was killed");
-        else if (sl__wait(&process->changed, give_up) == SL_ECANCELED)
+        else if (sl__wait(&process->changed, listened_at(process, give_up)) == SL_ECANCELED)
             return;
     }
     if (rc != SL_OK)
@@ -190,7 +199,7 @@ sl_status sl__supervise(void *context, sl_error *err)
     sl_scope *helpers;
     sl_status rc = sl_scope_open(&helpers, err);
 
-    process->last_heard = sl_now();
+    process->last_heard_ms = listening_ms(process);
     if (rc == SL_OK)
         rc = sl_scope_spawn(helpers, relay, process, err);
     process->relayed = rc != SL_OK;

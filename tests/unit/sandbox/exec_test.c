@@ -111,6 +111,21 @@ static sl_status dawdle(void *context SL_UNUSED, sl_bytes bytes SL_UNUSED)
     return sl_sleep_until(sl_after_ms(1200));
 }
 
+static void output_does_not_keep_a_killed_command_going(void)
+{
+    sl_exec_opts opts = {.size = sizeof opts, .shell = "work", .timeout_ms = 10};
+    sl_process *process;
+    sl_error err;
+
+    set_up(200);
+    fake.runs_on = fake.ignores_kill = fake.chatters = true;
+    assert_ok(sl_process_start(&process, box, &opts, &err));
+    assert_status(sl_process_wait(&result, process, sl_after_ms(20000), &err), SL_ELOST);
+    assert_contains(err.message, "did not end when it was killed");
+    sl_process_close(process);
+    tear_down();
+}
+
 static void a_slow_callback_delays_no_kill_and_is_no_silence(void)
 {
     sl_error err;
@@ -166,6 +181,7 @@ int main(void)
         task_test(a_crash_is_a_result),
         task_test(a_kill_takes_the_name_of_its_reason),
         task_test(a_kill_that_gets_no_answer_is_a_loss_and_no_timeout),
+        task_test(output_does_not_keep_a_killed_command_going),
         task_test(a_slow_callback_delays_no_kill_and_is_no_silence),
         task_test(a_callback_that_fails_kills_the_command),
         task_test(closing_a_process_kills_it),
