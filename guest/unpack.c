@@ -146,7 +146,8 @@ static int set_attributes(int fd, uint32_t mode, int64_t modified)
 static int begin_file(struct sl__unpacker *unpacker, int folder, const char *name, int flags,
                       const struct sl__tree_entry *entry)
 {
-    mode_t mode = entry->mode & SL__TREE_USUAL_MODE ? 0644 : entry->mode & 0777;
+    /* Writable until it is whole, or half of it would stand in the way of the next try. */
+    mode_t mode = entry->mode & SL__TREE_USUAL_MODE ? 0644 : (entry->mode & 0777) | 0200;
 
     unpacker->file = openat(folder, name, flags | O_WRONLY | O_CREAT | O_CLOEXEC, mode);
     unpacker->file_mode = entry->mode;

@@ -113,6 +113,11 @@ static void each_try_starts_afresh(void)
     check_retries(0640);
 }
 
+static void half_a_read_only_file_does_not_block_the_next_try(void)
+{
+    check_retries(0444);
+}
+
 static void a_listing_is_sorted_and_has_nothing_of_a_failed_try(void)
 {
     sl_listing *listing;
@@ -265,6 +270,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         task_test(each_try_starts_afresh),
+        task_test(half_a_read_only_file_does_not_block_the_next_try),
         task_test(a_listing_is_sorted_and_has_nothing_of_a_failed_try),
         task_test(there_are_three_tries_and_one_for_a_permanent_failure),
         task_test(only_the_sandbox_can_say_that_a_file_is_not_there),
