@@ -238,7 +238,9 @@ static int make_in_place(struct place *place, struct sl__unpacker *unpacker,
 {
     if (entry->kind == SL__TREE_FOLDER || entry->kind == SL__TREE_FOLDER_DONE)
         return make_folder(place, unpacker, entry);
-    if (entry->kind == SL__TREE_OTHER)
+    /* tar stores a file that it was given twice as a hard link to itself. */
+    if (entry->kind == SL__TREE_OTHER ||
+        (entry->kind == SL__TREE_HARD_LINK && strcmp(entry->path, entry->link) == 0))
         return 0;
     if (entry->kind == SL__TREE_LINK && unpacker->policy == SL__LINKS_INSIDE &&
         !link_stays_inside(entry->path, entry->link))

@@ -294,8 +294,11 @@ static void no_run_of_entries_leaves_a_way_out(void **state SL_UNUSED)
 
 static void hard_links_share_a_file(void **state SL_UNUSED)
 {
-    const struct test_entry tree[] = {
-        TREE_ROOT, FILE_AT("a/one"), {SL__TREE_HARD_LINK, "b/two", "a/one"}, {0}};
+    const struct test_entry tree[] = {TREE_ROOT,
+                                      FILE_AT("a/one"),
+                                      {SL__TREE_HARD_LINK, "b/two", "a/one"},
+                                      {SL__TREE_HARD_LINK, "a/one", "a/one"},
+                                      {0}};
 
     assert_int_equal(unpack_entries(tree, SL__LINKS_INSIDE), 0);
     shell("[ to/a/one -ef to/b/two ]");
