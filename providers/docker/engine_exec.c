@@ -16,7 +16,8 @@
 #define LONGEST_ARGUMENT (128 * SL_KIB)
 
 enum {
-    EXIT_CHECK_MS = 300
+    EXIT_CHECK_MS = 300,
+    STOPPING_MS = 5000
 };
 
 struct run {
@@ -78,6 +79,13 @@ static sl_status await_room(struct run *run, size_t *limit, sl_deadline *next_ch
     return SL_OK;
 }
 
+/* For when a script cannot run: all its processes may be taken, or it may be on its way out. */
+static bool still_runs(const struct sl__container *container)
+{
+    return container->attached.conn && sl_sleep_until(sl_after_ms(STOPPING_MS)) == SL_OK &&
+           sl__conn_is_quiet(container->attached.conn);
+}
+
 /* The engine shows all of these as 137: the kernel's kill, the container's end, and `exit 137`. */
 static sl_status explain_sigkill(struct run *run, sl_deadline deadline, sl_error *err)
 {
@@ -86,7 +94,7 @@ static sl_status explain_sigkill(struct run *run, sl_deadline deadline, sl_error
     struct sl__script_result result;
     sl_status rc = sl__run_script(&result, container, &probe, deadline, err);
 
-    if (rc == SL_OK && result.exit_code == 128 + SIGKILL)
+    if (rc == SL_OK && result.exit_code != 0 && !still_runs(container))
         rc = sl_fail(err, SL_ELOST, "the container has stopped");
     if (rc != SL_OK)
         return rc;
@@ -227,7 +235,7 @@ static sl_status launch(struct run *run, sl_deadline deadline, sl_error *err)
             .env = (const char *[]){run->mark, run->account->user_variable,
                                     run->account->home_variable, NULL},
             .more_env = command->env,
-            .user = run->account->spec,
+            .user = run->account->run_as,
             .has_stdin = command->has_stdin,
         };
 
@@ -341,7 +349,7 @@ static sl_status kill_command(void *context, sl_deadline deadline, sl_error *err
 
     struct sl__exec_spec spec = {sl__script_kill,
                                  (const char *[]){run->first_line, run->mark, NULL},
-                                 .user = run->account->spec};
+                                 .user = run->account->run_as};
     run->killed = true;
     if (sl__run_script(&result, run->call.container, &spec, deadline, err) == SL_OK &&
         result.exit_code == 0)

@@ -39,7 +39,7 @@ static sl_status refuse(sl_error *err, int errnum)
 static sl_status run_as_user(struct file_work *work, const char *script, sl_error *err)
 {
     struct sl__exec_spec spec = {script, (const char *[]){work->path.data, NULL},
-                                 .user = work->account->spec};
+                                 .user = work->account->run_as};
 
     return sl__run_script(&work->script, work->container, &spec, work->deadline, err);
 }

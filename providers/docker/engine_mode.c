@@ -32,8 +32,12 @@ static sl_status learn_account(const struct sl__account **out, struct sl__contai
         return SL_OK;
 
     struct sl__arena *strings = &container->strings;
+    bool is_named = !sl__same(fields[1], "0") && (*spec < '0' || *spec > '9');
     struct sl__account account = {
         .spec = sl__arena_string(strings, spec),
+        /* Only a name brings its supplementary groups. */
+        .run_as = is_named ? sl__arena_string(strings, spec)
+                           : sl__arena_printf(strings, "%s:%s", fields[1], fields[2]),
         .uid = (uint32_t)strtoul(fields[1], NULL, 10),
         .gid = (uint32_t)strtoul(fields[2], NULL, 10),
         .user_variable = sl__arena_printf(strings, "USER=%s", fields[3]),

@@ -8,7 +8,8 @@
 /* A user of the container. */
 struct sl__account {
     struct sl__link link;
-    const char *spec; /* as it was asked for */
+    const char *spec;   /* as it was asked for */
+    const char *run_as; /* the same, in a form that the engine knows without /etc/passwd */
     uint32_t uid;
     uint32_t gid;
     const char *user_variable; /* "USER=..." */
@@ -92,5 +93,6 @@ extern const char sl__script_kill[];
 extern const char sl__script_count_oom_kills[];
 extern const char sl__script_resolve[];
 extern const char sl__script_remove[];
+extern const char sl__script_unescape[];
 
 #endif

@@ -1,4 +1,5 @@
 /* The engine's three calls for running a process: create, start and inspect. */
+#include "formats/utf8.h"
 #include "net/fault.h"
 #include "providers/docker/engine_mode.h"
 
@@ -12,21 +13,50 @@ enum {
     PODMAN_LAG_MS = 2000,
 };
 
+static bool is_all_text(const char *const *list)
+{
+    for (; list && *list; list++) {
+        if (sl__utf8_span(sl__text(*list)) != strlen(*list))
+            return false;
+    }
+    return true;
+}
+
 static void write_items(struct sl__json_writer *json, const char *const *list)
 {
     for (; list && *list; list++)
         sl__json_string(json, NULL, *list);
 }
 
+/* As printf's %b reads them. */
+static void write_escaped(struct sl__json_writer *json, const char *const *list)
+{
+    struct sl__buffer item = {0};
+
+    for (; list && *list && item.status == SL_OK; list++) {
+        sl__buffer_truncate(&item, 0);
+        for (const unsigned char *byte = (const unsigned char *)*list; *byte; byte++)
+            sl__buffer_printf(&item, *byte >= 0x80 || *byte == '\\' ? "\\0%03o" : "%c", *byte);
+        sl__json_bytes(json, NULL, sl__buffer_bytes(&item));
+    }
+    if (item.status != SL_OK)
+        json->out->status = item.status;
+    sl__buffer_free(&item);
+}
+
 static void write_body(struct sl__buffer *out, const struct sl__exec_spec *spec)
 {
     struct sl__json_writer json = {.out = out};
+    bool is_text = is_all_text(spec->args) && is_all_text(spec->more_args);
 
     sl__json_begin_object(&json, NULL);
     sl__json_begin_array(&json, "Cmd");
+    if (!is_text) /* JSON carries nothing else */
+        write_items(&json,
+                    (const char *[]){"/bin/sh", "-c", sl__script_unescape, "sandloop", NULL});
     write_items(&json, (const char *[]){"/bin/sh", "-c", spec->script, "sandloop", NULL});
-    write_items(&json, spec->args);
-    write_items(&json, spec->more_args);
+    (is_text ? write_items : write_escaped)(&json, spec->args);
+    (is_text ? write_items : write_escaped)(&json, spec->more_args);
     sl__json_end_array(&json);
     sl__json_begin_array(&json, "Env");
     write_items(&json, spec->env);
@@ -66,6 +96,9 @@ sl_status sl__exec_call_start(struct sl__exec_call *call, const struct sl__exec_
 {
     if (call->container->wrecked)
         return sl_fail(err, SL_ECRASHED, "the container was killed, to end a command in it");
+
+    if (!is_all_text(spec->more_env))
+        return sl_fail(err, SL_EUNSUPPORTED, "exec: engine takes only variables that are UTF-8");
 
     sl_status rc = create(call, spec, deadline, err);
     if (rc != SL_OK)

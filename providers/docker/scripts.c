@@ -102,3 +102,13 @@ const char sl__script_remove[] = "[ -e \"$1\" ] || [ -L \"$1\" ] || exit 0\n"
                                  "rm -rf \"$1\" 2>/dev/null && exit\n"
                                  "[ -L \"$1\" ] || chmod -R u+rwx \"$1\" 2>/dev/null\n"
                                  "rm -rf \"$1\"\n";
+
+/* Runs its arguments, a shell and a script among them, with those after the fourth unescaped. */
+const char sl__script_unescape[] =
+    "skip=4\n"
+    "for arg; do\n"
+    "    [ $((skip -= 1)) -ge 0 ] || { arg=$(printf %b. \"$arg\"); arg=${arg%.}; }\n"
+    "    shift\n"
+    "    set -- \"$@\" \"$arg\"\n"
+    "done\n"
+    "exec \"$@\"\n";
