@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+pytest_plugins = ["containers"]
+
 REPO = Path(__file__).resolve().parents[2]
 ORDINARY_UID = 54321  # in no passwd file, so it owns nothing and has no cgroup
 HANG_SECONDS = 120
