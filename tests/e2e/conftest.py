@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import socket
 import subprocess
 import tempfile
 import time
@@ -79,6 +80,19 @@ def processes_with(marker):
         except OSError:
             continue  # it has just ended
     return found
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_real_services(tmp_path_factory):
+    """A test reaches only the engine or service that it names itself, never this machine's."""
+    nowhere = f"unix://{tmp_path_factory.mktemp('none')}/engine.sock"
+    with socket.socket() as closed, pytest.MonkeyPatch.context() as patch:
+        closed.bind(("127.0.0.1", 0))  # it never listens, and no one else can have the port
+        patch.setenv("DOCKER_HOST", nowhere)
+        patch.setenv("CONTAINER_HOST", nowhere)
+        patch.setenv("E2B_API_URL", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        patch.delenv("E2B_API_KEY", raising=False)
+        yield
 
 
 @pytest.fixture(scope="session")
