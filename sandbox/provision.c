@@ -136,6 +136,18 @@ static sl_status try_once(struct provisioning *work, sl_error *err)
     return rc;
 }
 
+static void announce_retry(const struct sl__origin *origin, const char *plan,
+                           const sl_error *failure)
+{
+    char message[sizeof failure->message + 64];
+
+    snprintf(message, sizeof message, "%s: %s", plan, failure->message);
+    sl__emit(origin, (sl_event){.kind = SL_EVENT_DIAGNOSTIC,
+                                .key = sl_status_describe(failure->status)->code,
+                                .message = message,
+                                .error = failure});
+}
+
 /* Returns SL_OK when it is time for another try. */
 static sl_status back_off(struct provisioning *work, const sl_error *failure)
 {
@@ -155,8 +167,7 @@ static sl_status back_off(struct provisioning *work, const sl_error *failure)
         (work->in_doubt && !can_reconcile(provider)))
         return failure->status;
 
-    sl__warn(origin, sl_status_describe(failure->status)->code, "%s: %s",
-             queueing ? "waiting for room" : "trying the create again", failure->message);
+    announce_retry(origin, queueing ? "waiting for room" : "trying the create again", failure);
     return stand_aside(work, queueing ? &provider->room : NULL, until);
 }
 
