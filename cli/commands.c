@@ -3,6 +3,10 @@
 const struct sl__subcommand *const sl__commands[] = {
     &sl__run_command,
     &sl__exec_command,
+    &sl__bench_command,
+    &sl__list_command,
+    &sl__gc_command,
+    &sl__config_command,
     &sl__provider_list_command,
     &sl__provider_doctor_command,
     &sl__provider_check_command,

@@ -6,6 +6,10 @@
 
 extern const struct sl__subcommand sl__run_command;
 extern const struct sl__subcommand sl__exec_command;
+extern const struct sl__subcommand sl__bench_command;
+extern const struct sl__subcommand sl__list_command;
+extern const struct sl__subcommand sl__gc_command;
+extern const struct sl__subcommand sl__config_command;
 extern const struct sl__subcommand sl__provider_list_command;
 extern const struct sl__subcommand sl__provider_doctor_command;
 extern const struct sl__subcommand sl__provider_check_command;
