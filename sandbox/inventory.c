@@ -4,7 +4,8 @@
 #include "sandbox/handles.h"
 
 enum {
-    REMOVERS = 8
+    REMOVERS = 8,
+    NAMED_SURVIVORS = 6, /* more would leave the message no room for the cause */
 };
 
 struct survey {
@@ -20,6 +21,7 @@ struct purge {
     bool only_abandoned;
     sl_deadline deadline;
     size_t next;
+    size_t failures;
     struct sl__buffer survivors;
     sl_error failure;
 };
@@ -113,7 +115,8 @@ static sl_status remove_items(void *context, sl_error *err)
             sl__retry(purge->provider, remove_once, &removal, purge->deadline, err) == SL_OK;
         if (!item->removed) {
             purge->failure = *err;
-            sl__buffer_printf(&purge->survivors, " %s", item->record.id);
+            if (++purge->failures <= NAMED_SURVIVORS)
+                sl__buffer_printf(&purge->survivors, " %s", item->record.id);
         }
     }
     return SL_OK;
@@ -131,6 +134,8 @@ static sl_status run_purge(struct purge *purge, sl_error *err)
     }
     remove_items(purge, &scratch);
     sl_scope_close(helpers, NULL);
+    if (purge->failures > NAMED_SURVIVORS)
+        sl__buffer_printf(&purge->survivors, " and %zu more", purge->failures - NAMED_SURVIVORS);
     if (purge->failure.status != SL_OK)
         sl__error_wrap(&purge->failure, "remove%s", sl__buffer_bytes(&purge->survivors).data);
     sl__buffer_free(&purge->survivors);

@@ -42,7 +42,7 @@ static void from_account(struct user *out, const struct passwd *account)
     out->uid = account->pw_uid;
     out->gid = account->pw_gid;
     snprintf(out->name, sizeof out->name, "%s", account->pw_name);
-    if (is_usable_home(account->pw_dir, out->uid))
+    if (out->uid == 0 || is_usable_home(account->pw_dir, out->uid))
         snprintf(out->home, sizeof out->home, "%s", account->pw_dir);
     out->group_count = COUNT(out->groups);
     if (getgrouplist(out->name, out->gid, out->groups, &out->group_count) < 0)

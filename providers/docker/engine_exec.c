@@ -62,7 +62,7 @@ static sl_status queue_piece(struct run *run, struct sl__docker_piece piece, sl_
  * holds the stream back, watch for the exit, and then take the rest whether it is wanted or not. */
 static sl_status await_room(struct run *run, size_t *limit, sl_deadline *next_check)
 {
-    while (run->output.arrived.size >= *limit) {
+    while (run->output.arrived.size >= (run->killed ? FINAL_QUEUE : *limit)) {
         if (sl__wait(&run->changed, *next_check) == SL_ECANCELED)
             return SL_ECANCELED;
         if (sl_now() < *next_check)
@@ -142,6 +142,11 @@ static sl_status read_output(void *context, sl_error *err)
         if (rc == SL_OK)
             rc = queue_piece(run, piece, err);
     }
+    /* Podman closes with stdin unread, and that shows as a reset after the last output. */
+    if (rc == SL_ENETWORK && run->command->has_stdin &&
+        run->call.container->docker->engine.is_podman &&
+        sl__demux_between_frames(&run->call.stream.demux))
+        rc = SL_OK;
     if (rc == SL_OK)
         rc = find_ending(run, err);
     if (rc != SL_OK)
@@ -351,6 +356,7 @@ static sl_status kill_command(void *context, sl_deadline deadline, sl_error *err
                                  (const char *[]){run->first_line, run->mark, NULL},
                                  .user = run->account->run_as};
     run->killed = true;
+    sl__wake_all(&run->changed); /* Podman does not reap it while its output is held back */
     if (sl__run_script(&result, run->call.container, &spec, deadline, err) == SL_OK &&
         result.exit_code == 0)
         return SL_OK;

@@ -10,8 +10,8 @@ import pytest
 from conftest import REPO, wait_until
 
 
-def assert_conforms(on, mode):
-    keys = ["--image", on.engine.busybox(), f"--set=sandbox.{mode}"]
+def assert_conforms(on, mode, *flags):
+    keys = ["--image", on.engine.busybox(), f"--set=sandbox.{mode}", *flags]
     done = on("provider", "check", on.engine.provider, *keys, status=None, timeout=900)
     assert done.returncode == 0, done.stdout + done.stderr
 
@@ -21,8 +21,15 @@ def test_docker_conforms(docker, mode):
 
 
 @pytest.mark.release
-def test_podman_conforms(podman, mode):
-    assert_conforms(podman, mode)
+def test_podman_conforms(podman):
+    assert_conforms(podman, "exec=guest")
+
+
+@pytest.mark.release
+def test_podmans_own_exec_conforms_but_for_its_documented_limits(podman):
+    # Left out: ending.background and files.write.
+    groups = "output ending.exit ending.signal timeout stdin files.copy-in files.copy-out".split()
+    assert_conforms(podman, "exec=engine", *[f"--only={group}" for group in groups])
 
 
 @pytest.mark.published

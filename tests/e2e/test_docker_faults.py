@@ -45,7 +45,9 @@ def run_through_faults(docker, attempts, mode):
     ]
     for rule in rules:
         rule.retry_after = "0"
-    job = docker.job(attempts, "cat a", files={"a": "{{id}}"}, **{"pass": {"stdout_equals": "{{id}}"}})
+    job = docker.job(
+        attempts, "cat a", files={"a": "{{id}}"}, **{"pass": {"stdout_equals": "{{id}}"}}
+    )
     with docker.proxy(*rules, seed=7, on_record=census) as proxy:
         docker("run", job, *docker.flags(mode), "--jobs=6", status=None, timeout=1000)
 
@@ -117,7 +119,9 @@ def test_a_stall_in_a_create_ends_on_time_and_is_named(docker, stall, step):
 )
 def test_a_stall_in_an_attempt_is_an_error_and_frees_its_slot(docker, method, path, phase):
     files = {"a": "a"} if phase == "files" else {}
-    with docker.proxy(Rule(Fault.STALL_BODY if method != "PUT" else Fault.STALL_REPLY, method, path)):
+    with docker.proxy(
+        Rule(Fault.STALL_BODY if method != "PUT" else Fault.STALL_REPLY, method, path)
+    ):
         flags = [*docker.flags("exec=engine"), "--jobs=1"]
         env = {"SANDLOOP_CALL_TIMEOUT": "3s", "SANDLOOP_FILE_TIMEOUT": "2s"}
         docker("run", docker.job(2, files=files), *flags, env=env, status=None)
@@ -175,7 +179,9 @@ def test_an_engine_that_cannot_see_our_files_gets_a_copy_of_the_guest(docker):
 
 
 def test_retry_after_holds_back_every_create(docker):
-    with docker.proxy(Rule(Fault.RATE_LIMIT_BEFORE, path=CREATE, times=1, retry_after="2")) as proxy:
+    with docker.proxy(
+        Rule(Fault.RATE_LIMIT_BEFORE, path=CREATE, times=1, retry_after="2")
+    ) as proxy:
         docker("run", docker.job(3), *docker.flags(), "--jobs=1")
     first, *rest = [r.time for r in proxy.records if CREATE in r.target]
     assert len(rest) == 3
@@ -194,7 +200,9 @@ def test_an_interrupt_leaves_none_running_or_half_made(docker, mode):
 
 
 def test_after_kill_9_running_containers_go_unaided(docker, mode):
-    with docker.start("run", docker.job(4, "sleep 600"), *docker.flags(mode), "--jobs=4") as process:
+    with docker.start(
+        "run", docker.job(4, "sleep 600"), *docker.flags(mode), "--jobs=4"
+    ) as process:
         wait_until(lambda: sum(c["State"] == "running" for c in docker.engine.containers()) == 4)
         process.kill()
     killed = time.monotonic()
@@ -203,7 +211,10 @@ def test_after_kill_9_running_containers_go_unaided(docker, mode):
 
 
 def test_gc_removes_only_what_a_dead_owner_left(docker):
-    with docker.proxy(Rule(Fault.STALL_REPLY, path=CREATE)), docker.start("exec", *docker.flags(), "true") as doomed:
+    with (
+        docker.proxy(Rule(Fault.STALL_REPLY, path=CREATE)),
+        docker.start("exec", *docker.flags(), "true") as doomed,
+    ):
         wait_until(docker.engine.containers)
         doomed.kill()
     docker.env.update(docker.engine.env)

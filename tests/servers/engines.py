@@ -54,7 +54,9 @@ class Engine:
         if isinstance(body, dict):
             body, headers = json.dumps(body), {"Content-Type": "application/json"}
         with contextlib.closing(UnixConnection(self.path)) as connection:
-            connection.request(method, f"{path}?{urlencode(query, doseq=True)}", body, headers or {})
+            connection.request(
+                method, f"{path}?{urlencode(query, doseq=True)}", body, headers or {}
+            )
             response = connection.getresponse()
             return response.status, response.read()
 
@@ -125,7 +127,9 @@ def add_busybox(tar: tarfile.TarFile) -> None:
     add_entry(tar, "etc/passwd", "root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n")
     add_entry(tar, "etc/group", "root:x:0:\nnogroup:x:65534:\n")
     tar.add(BUSYBOX, "bin/busybox")
-    for applet in set(subprocess.check_output([BUSYBOX, "--list"], text=True).split()) - {"busybox"}:
+    for applet in set(subprocess.check_output([BUSYBOX, "--list"], text=True).split()) - {
+        "busybox"
+    }:
         add_entry(tar, f"bin/{applet}", type=tarfile.SYMTYPE, linkname="busybox")
 
 
@@ -145,9 +149,10 @@ def add_python(tar: tarfile.TarFile) -> None:
 def started(
     argv: list[Any], is_up: Callable[[], bool], env: dict[str, str] | None = None
 ) -> Iterator[None]:
-    with tempfile.TemporaryFile() as log, subprocess.Popen(
-        argv, env={**os.environ, **(env or {})}, stdout=log, stderr=log
-    ) as server:
+    with (
+        tempfile.TemporaryFile() as log,
+        subprocess.Popen(argv, env={**os.environ, **(env or {})}, stdout=log, stderr=log) as server,
+    ):
         try:
             deadline = time.monotonic() + START_SECONDS
             while not is_up():
