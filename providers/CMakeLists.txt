@@ -8,6 +8,8 @@ sl_layer(providers
             docker/container.c docker/create_body.c docker/demux.c docker/docker.c
             docker/engine_exec.c docker/engine_files.c docker/engine_mode.c docker/exec_call.c
             docker/guest_mode.c docker/hijack.c docker/options.c docker/scripts.c docker/upload.c
+            docker/build.c docker/context.c docker/credential_helper.c docker/credentials.c
+            docker/fetch.c docker/ignore.c docker/pull.c
             host/host.c
             local/local.c local/rootfs.c local/seccomp.c local/system.c
     USES sl_net sl_sandbox PkgConfig::libarchive PkgConfig::libseccomp)

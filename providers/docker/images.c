@@ -1,16 +1,14 @@
 #include "providers/docker/images.h"
 
+#include "formats/units.h"
 #include "net/fault.h"
 #include "net/url.h"
-#include "providers/docker/reference.h"
+#include "providers/docker/build.h"
+#include "providers/docker/pull.h"
 #include "runtime/map.h"
 #include "runtime/task.h"
 
 #include <stdlib.h>
-
-enum {
-    INSPECT_MS = 60 * 1000
-};
 
 enum state {
     UNKNOWN,
@@ -22,7 +20,7 @@ enum state {
 /* One image name, or one Dockerfile. */
 struct entry {
     struct sl__images *images;
-    const char *source;
+    struct sl__fetch fetch;
     bool is_dockerfile;
     enum state state;
     const struct sl__image *image; /* the latest that was found */
@@ -32,8 +30,10 @@ struct entry {
 };
 
 struct sl__images {
-    const struct sl__engine *engine;
-    sl_scope *fetches; /* they belong to no attempt, so none can take one down with it */
+    struct sl__fetch pull; /* what each entry of that kind starts from */
+    struct sl__fetch build;
+    sl_deadline pull_moved_at; /* shared: the engine lets one image's layers wait for another's */
+    sl_scope *fetches;         /* they belong to no attempt, so none can take one down with it */
     struct sl__map by_name;
     struct sl__map by_dockerfile;
     struct sl__arena arena;
@@ -72,7 +72,7 @@ static sl_status inspect(struct entry *entry, const char *name, sl_error *err)
     sl__buffer_puts(&request.target.text, "/json");
 
     sl_status rc =
-        sl__engine_call(&reply, entry->images->engine, request, sl_after_ms(INSPECT_MS), err);
+        sl__engine_call(&reply, entry->fetch.engine, request, sl_after_ms(SL_ENGINE_QUERY_MS), err);
     if (rc == SL_OK)
         rc = keep_image(entry, name, reply.value, err);
     sl__arena_free(&reply.arena);
@@ -83,17 +83,45 @@ static sl_status inspect(struct entry *entry, const char *name, sl_error *err)
     return rc;
 }
 
+/* A stream that is cut between two rows can look whole, and an image can be pruned at once. */
+static sl_status inspect_fetched(struct entry *entry, const char *name, sl_error *err)
+{
+    sl_status rc = inspect(entry, name, err);
+
+    if (rc != SL_EIMAGE_NOT_FOUND)
+        return rc;
+    sl_fail(err, SL_EPROVIDER, "the engine reported no error, but has no image %s", name);
+    return sl__with_fault(err, SL_FAULT_AMBIGUOUS, SL_EPROVIDER);
+}
+
 static sl_status find_or_pull(struct entry *entry, sl_error *err)
 {
+    const char *name = entry->fetch.subject;
     struct sl__reference reference;
-    sl_status rc = sl__reference_parse(&reference, sl__text(entry->source), err);
+    sl_status rc = sl__reference_parse(&reference, sl__text(name), err);
 
-    return rc == SL_OK ? inspect(entry, entry->source, err) : rc;
+    if (rc == SL_OK)
+        rc = inspect(entry, name, err);
+    if (rc != SL_EIMAGE_NOT_FOUND || reference.is_id)
+        return rc;
+    rc = sl__pull(&entry->fetch, &reference, err);
+    return rc == SL_OK ? inspect_fetched(entry, name, err) : rc;
 }
 
 static sl_status find_or_build(struct entry *entry, sl_error *err)
 {
-    return sl_fail(err, SL_EPROVIDER_FEATURE, "%s: a Dockerfile cannot be built", entry->source);
+    struct sl__fetch fetch = entry->fetch;
+    sl_deadline moved_at = 0;
+    struct sl__build_tag tag;
+    sl_status rc = sl__build_tag(&tag, fetch.subject, err);
+
+    if (rc == SL_OK)
+        rc = inspect(entry, tag.text, err);
+    if (rc != SL_EIMAGE_NOT_FOUND)
+        return rc;
+    fetch.moved_at = &moved_at;
+    rc = sl__build(&fetch, &tag, err);
+    return rc == SL_OK ? inspect_fetched(entry, tag.text, err) : rc;
 }
 
 static bool would_recur(const sl_error *failure)
@@ -103,7 +131,7 @@ static bool would_recur(const sl_error *failure)
 }
 
 /* It never fails, since that would cancel the fetches of other images. */
-static sl_status fetch(void *context, sl_error *err)
+static sl_status run_fetch(void *context, sl_error *err)
 {
     struct entry *entry = context;
     sl_status rc = entry->is_dockerfile ? find_or_build(entry, err) : find_or_pull(entry, err);
@@ -130,8 +158,9 @@ static struct entry *find_entry(const struct sl__images *images, const sl_sandbo
     return address ? (struct entry *)(uintptr_t)*address : NULL;
 }
 
-static struct entry *add_entry(struct sl__images *images, const sl_sandbox_opts *opts)
+static struct entry *add_entry(struct sl__images *images, const struct sl__order *order)
 {
+    const sl_sandbox_opts *opts = &order->opts;
     const char *source =
         sl__arena_string(&images->arena, opts->dockerfile ? opts->dockerfile : opts->image);
     struct sl__map *map = opts->dockerfile ? &images->by_dockerfile : &images->by_name;
@@ -140,7 +169,10 @@ static struct entry *add_entry(struct sl__images *images, const sl_sandbox_opts 
 
     if (!address)
         return NULL;
-    *entry = (struct entry){images, source, .is_dockerfile = opts->dockerfile != NULL};
+    *entry = (struct entry){images, opts->dockerfile ? images->build : images->pull,
+                            .is_dockerfile = opts->dockerfile != NULL};
+    entry->fetch.subject = source;
+    entry->fetch.origin.sink = order->origin.sink; /* its events are about no one attempt */
     *address = (uintptr_t)entry;
     return entry;
 }
@@ -151,7 +183,7 @@ static sl_status start_fetch(struct entry *entry, sl_error *err)
     sl_status rc = images->fetches ? SL_OK : sl__scope_open_detached(&images->fetches, err);
 
     if (rc == SL_OK)
-        rc = sl_scope_spawn(images->fetches, fetch, entry, err);
+        rc = sl_scope_spawn(images->fetches, run_fetch, entry, err);
     if (rc == SL_OK)
         entry->state = FETCHING;
     return rc;
@@ -163,7 +195,7 @@ static sl_status await_fetch(struct entry *entry, sl_deadline deadline, sl_error
 
     if (rc != SL_OK)
         sl__error_wrap(err, "wait for the image%s %s", entry->is_dockerfile ? " of" : "",
-                       entry->source);
+                       entry->fetch.subject);
     return rc;
 }
 
@@ -176,7 +208,7 @@ sl_status sl__images_prepare(struct sl__images *images, const struct sl__order *
     if (!opts->image && !opts->dockerfile)
         return sl_fail(err, SL_EPROVIDER_CONFIG, "a container needs an image or a dockerfile");
     if (!entry)
-        entry = add_entry(images, opts);
+        entry = add_entry(images, order);
     if (!entry)
         return sl__no_memory(err);
 
@@ -209,13 +241,39 @@ void sl__images_forget(struct sl__images *images, const sl_sandbox_opts *opts)
         entry->state = UNKNOWN;
 }
 
-sl_status sl__images_open(struct sl__images **out, const struct sl__engine *engine,
-                          const struct sl__settings *settings SL_UNUSED, sl_error *err)
+static sl_status configure(struct sl__fetch *out, const struct sl__engine *engine,
+                           const struct sl__settings *settings, const char *silence_key,
+                           sl_error *err)
 {
-    *out = calloc(1, sizeof **out);
-    if (!*out)
+    const char *silence = sl__settings_get(settings, silence_key);
+
+    *out = (struct sl__fetch){engine, sl__settings_get(settings, "config"),
+                              .silence_key = silence_key};
+    if (sl__duration_parse(&out->silence_ms, silence, NULL) != SL_OK || out->silence_ms == 0 ||
+        out->silence_ms > UINT32_MAX)
+        return sl_fail(err, SL_EPROVIDER_CONFIG, "%s: \"%s\" is not a duration such as 5m",
+                       silence_key, silence);
+    return SL_OK;
+}
+
+sl_status sl__images_open(struct sl__images **out, const struct sl__engine *engine,
+                          const struct sl__settings *settings, sl_error *err)
+{
+    struct sl__images *images = calloc(1, sizeof *images);
+
+    *out = NULL;
+    if (!images)
         return sl__no_memory(err);
-    (*out)->engine = engine;
+
+    sl_status rc = configure(&images->pull, engine, settings, "pull_silence", err);
+    if (rc == SL_OK)
+        rc = configure(&images->build, engine, settings, "build_silence", err);
+    if (rc != SL_OK) {
+        free(images);
+        return rc;
+    }
+    images->pull.moved_at = &images->pull_moved_at;
+    *out = images;
     return SL_OK;
 }
 
