@@ -7,10 +7,15 @@
 #include <inttypes.h>
 #include <setjmp.h>
 #include <stdalign.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <yajl/yajl_parse.h>
 
 #define ADVICE "The file must hold one JSON object a line, or one JSON array of objects."
+
+enum {
+    QUOTED_A_SIDE = 20
+};
 
 struct sl__json_reader {
     yajl_handle yajl;
@@ -193,6 +198,17 @@ static struct sl__place row_place(const struct sl__json_reader *reader)
     return reader->builder.root ? reader->builder.root->place : reader->builder.place;
 }
 
+/* What stands around the byte at which yajl stopped. */
+static sl_bytes surroundings(const struct sl__json_reader *reader, sl_bytes piece)
+{
+    size_t stop = SL_MIN(yajl_get_bytes_consumed(reader->yajl), piece.size);
+    sl_bytes quote = sl__utf8_tail(sl__utf8_head(piece, stop + QUOTED_A_SIDE), 2 * QUOTED_A_SIDE);
+
+    while (quote.size > 0 && (uint8_t)quote.data[quote.size - 1] <= ' ')
+        quote.size--;
+    return quote;
+}
+
 static sl_status refuse_syntax(struct sl__json_reader *reader, sl_bytes piece, sl_error *err)
 {
     struct sl__place start = row_place(reader);
@@ -203,11 +219,14 @@ static sl_status refuse_syntax(struct sl__json_reader *reader, sl_bytes piece, s
     if (memchr(piece.data, '\0', piece.size) || strstr(cause, "UTF8"))
         return sl__fail_at(err, SL_EDATA, reader->builder.place, "Save the file as UTF-8 JSON.",
                            "this is not UTF-8 text");
+
+    sl_bytes quote = surroundings(reader, piece);
+    char where[80] = "broken JSON";
     if (start.line != reader->builder.place.line)
-        return sl__fail_at(err, SL_EDATA, start, ADVICE,
-                           "the row that starts here is broken JSON at line %" PRIu64 ": %.*s",
-                           reader->builder.place.line, size, cause);
-    return sl__fail_at(err, SL_EDATA, start, ADVICE, "broken JSON: %.*s", size, cause);
+        snprintf(where, sizeof where, "the row that starts here is broken JSON at line %" PRIu64,
+                 reader->builder.place.line);
+    return sl__fail_at(err, SL_EDATA, start, ADVICE, "%s: %.*s%s%.*s", where, size, cause,
+                       quote.size > 0 ? ", near: " : "", (int)quote.size, quote.data);
 }
 
 static sl_status run_yajl(struct sl__json_reader *reader, sl_bytes piece, sl_error *err)

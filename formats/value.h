@@ -39,7 +39,7 @@ static inline const struct sl__value *sl__value_first(const struct sl__value *pa
 }
 
 #define SL_VALUE_EACH(item, parent)                                                                \
-    for (const struct sl__value *item = sl__value_first(parent); item; item = item->next)
+    for (const struct sl__value *(item) = sl__value_first(parent); (item); (item) = (item)->next)
 
 /* Whether it is a string, a number, true or false. */
 static inline bool sl__value_has_text(const struct sl__value *value)

@@ -1,11 +1,18 @@
 #include "formats/yaml_reader.h"
 
 #include "formats/input.h"
+#include "formats/utf8.h"
 #include "formats/value_builder.h"
 #include "runtime/error.h"
 #include "runtime/map.h"
 
 #include <yaml.h>
+
+#define NO_BREAK_SPACE "\xC2\xA0"
+
+enum {
+    LONGEST_QUOTE = 40
+};
 
 struct document {
     struct sl__value_builder builder;
@@ -117,7 +124,7 @@ static sl_status add_scalar(struct document *document, const yaml_event_t *event
 
     sl_status rc = add(document, bare ? sl__yaml_bare_kind(text.data) : SL_VALUE_STRING, text,
                        event->data.scalar.anchor);
-    if (rc == SL_OK)
+    if (rc == SL_OK && document->builder.newest)
         document->builder.newest->block = event->data.scalar.style == YAML_LITERAL_SCALAR_STYLE;
     return rc;
 }
@@ -190,6 +197,20 @@ static sl_status take_event(struct document *document, const yaml_event_t *event
     }
 }
 
+/* Counting from 0, and without its ending. */
+static sl_bytes line_of(sl_bytes text, size_t index)
+{
+    size_t start = 0;
+
+    for (; index > 0 && start < text.size; start++)
+        index -= text.data[start] == '\n';
+
+    size_t end = start;
+    while (end < text.size && text.data[end] != '\n' && text.data[end] != '\r')
+        end++;
+    return (sl_bytes){text.data + start, end - start};
+}
+
 static sl_status refuse_syntax(struct document *document, const yaml_parser_t *parser,
                                sl_bytes text)
 {
@@ -207,12 +228,24 @@ static sl_status refuse_syntax(struct document *document, const yaml_parser_t *p
                            "Save the file as UTF-8.", "this is not UTF-8 text: %s",
                            parser->problem);
     }
-    move_to(document, parser->problem_mark.line);
-    sl__fail_at(builder->err, builder->bad_input, builder->place,
-                "Indent with spaces, not tabs. Put quotes around a value that holds \": \" or "
-                "starts with a bracket, a brace or a quote.",
-                "broken YAML: %s", parser->problem);
-    return builder->bad_input;
+
+    /* A line that lacks its ": " shows only on the next, and one cause of that cannot be seen. */
+    size_t line = parser->problem_mark.line;
+    for (size_t at = line - (line > 0); at <= line; at++) {
+        sl_bytes suspect = line_of(text, at);
+
+        move_to(document, at);
+        if (memmem(suspect.data, suspect.size, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)))
+            return refuse(document, "broken YAML: this line has a no-break space (U+00A0)",
+                          "Replace it with an ordinary space.");
+    }
+
+    sl_bytes quote = sl__utf8_head(line_of(text, line), LONGEST_QUOTE);
+    return sl__fail_at(builder->err, builder->bad_input, builder->place,
+                       "Indent with spaces, not tabs. Put quotes around a value that holds \": \" "
+                       "or starts with a bracket, a brace or a quote.",
+                       "broken YAML: %s%s%.*s", parser->problem, quote.size > 0 ? ", in: " : "",
+                       (int)quote.size, quote.data);
 }
 
 sl_status sl__yaml_parse(struct sl__value **out, struct sl__arena *arena, sl_bytes text,

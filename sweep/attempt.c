@@ -56,10 +56,10 @@ static sl_status write_file(struct attempt *attempt, const struct sl__entry *fil
     sl_bytes contents;
     sl_status rc = sl__scene_fill(&contents, &attempt->scene, file->text, err);
 
-    attempt->writing_sample = attempt->scene.fields.sample && file->text->open_to_samples;
     if (rc == SL_OK)
         rc = sl_file_write(attempt->scene.box, file->name, contents, NULL, SL_FOREVER, err);
-    attempt->writing_sample &= rc != SL_OK;
+    attempt->writing_sample =
+        rc != SL_OK && sl__template_uses_sample(file->text, &attempt->scene.fields);
     return rc;
 }
 

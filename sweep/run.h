@@ -17,7 +17,10 @@ struct sl__run_opts {
  * Returns SL_OK once every attempt has a verdict, even if some are `error`: `out->error` counts
  * those. Bad input fails before any sandbox starts or the folder is touched. A run that is
  * cancelled (SL_ECANCELED) or stopped by an error still stores and sums up what had finished.
- * So whatever the status, *out is worth showing if `out->folder` is set. */
+ * So whatever the status, *out is worth showing if `out->folder` is set.
+ *
+ * Secrets are masked in all that this stores, emits or returns. The provider's own output events
+ * are the raw bytes, and are not for showing. */
 sl_status sl__run(struct sl__summary *out, const struct sl__job *job,
                   const struct sl__run_opts *opts, sl_error *err);
 

@@ -213,7 +213,7 @@ static void gather(struct sl__evidence *evidence, const struct step *step)
         scene->phase >= SL_PHASE_BUILD && build->count > 0 && step->command != build->items;
     if (step->command->argv) {
         evidence->samples_program =
-            (scene->fields.sample && step->command->argv[0]->open_to_samples) ||
+            sl__template_uses_sample(step->command->argv[0], &scene->fields) ||
             (evidence->after_build && is_buildable(step->opts.argv[0], scene->box));
     } else if (exit_code == SHELL_NOT_FOUND && exit_code != evidence->passing_code) {
         const char *program = first_word(&scene->result->arena, step->command->shell);

@@ -165,7 +165,6 @@ sl_status sl__template_compile(struct sl__template **out, struct sl__arena *aren
             return rc;
         if (part->kind != LITERAL && template->first_field.size == 0)
             template->first_field = part->written;
-        template->open_to_samples |= part->kind == FIELD;
         template->has_nonce |= part->kind == NONCE_FIELD;
         for (size_t i = 0; counts_lines && i < used; i++)
             place.line += rest.data[i] == '\n';
@@ -249,13 +248,29 @@ static sl_status check_kind(const struct sl__template_part *part, const struct s
 }
 
 /* The row that has a field's first step supplies all of it. */
+static bool is_samples(const struct sl__template_part *part, const struct sl__fields *fields)
+{
+    sl_bytes path = part->path;
+
+    return part->kind == FIELD && sl__value_find(fields->sample, take_step(&path));
+}
+
+bool sl__template_uses_sample(const struct sl__template *template, const struct sl__fields *fields)
+{
+    const struct sl__template_part *part = template->parts;
+
+    while (part && !is_samples(part, fields))
+        part = part->next;
+    return part != NULL;
+}
+
 static sl_status look_up(const struct sl__value **out, const struct sl__template_part *part,
                          const struct sl__fields *fields, sl_error *err)
 {
     const struct sl__value *sample = part->kind == FIELD ? fields->sample : NULL;
     sl_bytes rest = part->path;
     sl_bytes step = take_step(&rest);
-    const struct sl__value *row = sample && sl__value_find(sample, step) ? sample : fields->task;
+    const struct sl__value *row = sample && is_samples(part, fields) ? sample : fields->task;
     const struct sl__value *parent = row;
 
     while ((*out = step_into(parent, step)) && rest.size > 0) {

@@ -17,7 +17,6 @@ struct sl__template {
     struct sl__template_part *parts;
     sl_bytes first_field; /* as written, with its braces; empty if there is none */
     sl_bytes near_miss;   /* the first text that is almost a field, such as {{ name }} */
-    bool open_to_samples; /* some field is neither the task's nor the attempt's */
     bool has_nonce;
     struct sl__template *next; /* for its owner's use */
 };
@@ -29,6 +28,9 @@ sl_status sl__template_compile(struct sl__template **out, struct sl__arena *aren
 /* Whether every field is there and can be pasted. Fails with SL_EDATA, naming the row. */
 sl_status sl__template_check(const struct sl__template *template, const struct sl__fields *fields,
                              sl_error *err);
+
+/* Whether some of the text would come from the sample. */
+bool sl__template_uses_sample(const struct sl__template *template, const struct sl__fields *fields);
 
 /* Append the text with its fields filled in. Fails as the check does, or for want of memory. */
 sl_status sl__template_fill(struct sl__buffer *out, const struct sl__template *template,

@@ -199,7 +199,7 @@ def test_secrets_go_to_one_command_and_are_never_stored_or_shown(sandloop):
         "cat kept >&2; exit 1",
         "printf '\\377'; cat kept",
         # It lies across both edges of what the capture drops.
-        "head -c 524280 /dev/zero; cat kept; head -c 99999 /dev/zero; cat kept; head -c 524280 /dev/zero",
+        "z() { head -c $1 /dev/zero; }; z 524280; cat kept; z 99999; cat kept; z 524280",
     ]
     job = {
         "samples": [{"id": "t", "script": script} for script in scripts],

@@ -59,6 +59,11 @@ ENDINGS = {
         "failed",
         "not_started",
     ),
+    "task names the program": (
+        {**sample(""), "tasks": [{"id": "t", "python": "python9"}], "run": ["{{python}}"]},
+        "error",
+        "not_started",
+    ),
     "code exits with 127": ({"run": "sh -c 'exit 127'"}, "failed", "exit_code"),
     "setup": ({"setup": ["exit 1"], "run": "true"}, "error", "setup"),
     "slow setup": (
