@@ -184,9 +184,10 @@ static int step(struct room *room, struct sl__packer *packer)
 
 int sl__packer_fill(size_t *size, struct sl__packer *packer, char *buffer, size_t capacity)
 {
-    struct room room = {buffer, capacity};
+    struct room room = {.left = capacity};
     int failure = 0;
 
+    room.at = buffer;
     while (!failure && !packer->ended && room.left > SL__TREE_ENTRY_FRAME)
         failure = step(&room, packer);
     *size = capacity - room.left;

@@ -87,6 +87,7 @@ static int descend(struct place *place, const struct sl__unpacker *unpacker)
  * place->folder whatever the result. */
 static int find_place(struct place *place, const struct sl__unpacker *unpacker, const char *path)
 {
+    place->name = path;
     place->folder = fcntl(unpacker->root_folder, F_DUPFD_CLOEXEC, 0);
     if (place->folder < 0)
         return errno;

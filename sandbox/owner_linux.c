@@ -75,8 +75,8 @@ struct sl__owner_label sl__owner_format(const struct sl__owner *owner)
 
 bool sl__owner_parse(struct sl__owner *out, const char *label)
 {
-    /* NOLINTNEXTLINE(cert-err34-c): a number that overflows fails the comparison below */
     int fields =
+        /* NOLINTNEXTLINE(cert-err34-c): a number that overflows fails the comparison below */
         sscanf(label, "1/%127[^/]/%" SCNu64 "/%39[^/]/%" SCNu64 "/%" SCNu64 "/%" SCNu64,
                out->machine, &out->uid, out->boot, &out->pid_namespace, &out->pid, &out->started);
 

@@ -38,7 +38,7 @@ static uint64_t size_of_files(void)
 static uint64_t exact_memory(struct process_table table)
 {
     uint64_t files = size_of_files();
-    uint64_t private = 0;
+    uint64_t own = 0;
     uint64_t shared = 0;
 
     for (const struct process *p = table.items; p < table.items + table.count; p++) {
@@ -47,11 +47,11 @@ static uint64_t exact_memory(struct process_table table)
 
         snprintf(path, sizeof path, "/proc/%d/smaps_rollup", p->live_thread);
         if (!read_text(text, sizeof text, AT_FDCWD, path) && errno == EACCES)
-        private += p->resident;
-        private += 1024 * (number_after(text, "Pss_Anon:") + number_after(text, "SwapPss:"));
+            own += p->resident;
+        own += 1024 * (number_after(text, "Pss_Anon:") + number_after(text, "SwapPss:"));
         shared += 1024 * number_after(text, "Pss_Shmem:");
     }
-    return private + (shared > files ? shared : files); /* a mapped file is in both */
+    return own + (shared > files ? shared : files); /* a mapped file is in both */
 }
 
 static uint64_t memory_in_use(struct process_table table)
