@@ -98,10 +98,25 @@ static void reap(void)
     }
 }
 
+static size_t depth_of(const char *path)
+{
+    size_t depth = 0;
+
+    for (; path && *path; path++)
+        depth += path[0] == '/' && path[1] != '/' && path[1] != '\0';
+    return depth;
+}
+
+/* Outer ones go first, since a mount hides those that are under it already. */
 static void add_tree(struct plan *plan, const char *source, const char *target, bool writable)
 {
-    if (source && plan->tree_count < COUNT(plan->trees))
-        plan->trees[plan->tree_count++] = (struct tree){source, target, writable, -1};
+    if (!source || plan->tree_count == COUNT(plan->trees))
+        return;
+
+    struct tree *slot = &plan->trees[plan->tree_count++];
+    for (; slot > plan->trees && depth_of(slot[-1].target) > depth_of(target); slot--)
+        *slot = slot[-1];
+    *slot = (struct tree){source, target, writable, -1};
 }
 
 static void read_plan(struct plan *plan, sl_bytes fields)

@@ -52,6 +52,15 @@ def test_a_link_in_a_mount_resolves_inside_the_sandbox(each_user):
     assert done.stdout == ""
 
 
+def test_mounts_nest_in_any_order(each_user):
+    each_user.write("outer/inner/file", "covered")
+    each_user.write("other/file", "inner")
+    mounts = ["outer:/m:rw", "other:/m/inner"]
+    for order in (mounts, mounts[::-1]):
+        done = shell(each_user, "cat /m/inner/file; [ ! -w /m/inner/file ]", mounts=order)
+        assert done.stdout == "inner"
+
+
 def test_a_missing_mount_is_named(each_user):
     done = shell(each_user, "true", status=125, mounts=["missing:/m"])
     assert "missing" in done.stderr
