@@ -96,6 +96,7 @@ enum sl__launch_field {
     SL__LAUNCH_CGROUP_V1 = '1', /* a cgroup to make, and remove afterwards */
     SL__LAUNCH_CGROUP_V2 = '2',
     SL__LAUNCH_ROOTFS = 'f',
+    SL__LAUNCH_WORKDIR = 'k',
     SL__LAUNCH_SOURCE = 's', /* one of the next two follows it */
     SL__LAUNCH_TARGET = 't',
     SL__LAUNCH_WRITABLE_TARGET = 'w',

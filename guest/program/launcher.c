@@ -149,6 +149,9 @@ static void read_plan(struct plan *plan, sl_bytes fields)
         case SL__LAUNCH_ROOTFS:
             add_tree(plan, text, NULL, false);
             break;
+        case SL__LAUNCH_WORKDIR:
+            plan->workdir = text;
+            break;
         case SL__LAUNCH_SOURCE:
             source = text;
             break;

@@ -16,6 +16,7 @@ struct tree {
 struct plan {
     int channel;
     const char *unisolated_folder;
+    const char *workdir;
     bool as_root;
     bool network;
     uint64_t disk;

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mount.h>
@@ -135,6 +136,22 @@ static bool build_from_host(const struct plan *plan)
     return show_all(plan, (const char *const *)settings_found.gl_pathv, settings_found.gl_pathc);
 }
 
+/* Repeat in the upper layer the image's folders on the way to `path`, as far as a link. */
+static void claim_folders(const char *path)
+{
+    char layered[sizeof "lower" + PATH_MAX];
+    struct stat status;
+
+    for (size_t length = 0; path[length] && strncmp(path + length, "/..", 3) != 0;) {
+        length += 1 + strcspn(path + length + 1, "/");
+        snprintf(layered, sizeof layered, "lower%.*s", (int)length, path);
+        if (lstat(layered, &status) != 0 || !S_ISDIR(status.st_mode))
+            return;
+        snprintf(layered, sizeof layered, "upper%.*s", (int)length, path);
+        mkdir(layered, 0755);
+    }
+}
+
 /* Folders in the upper layer are the sandbox's own, whoever owns them in the image, and they hide
  * links there that would send a mount elsewhere. */
 static bool build_from_rootfs(const struct plan *plan, const struct tree *rootfs)
@@ -147,6 +164,8 @@ static bool build_from_rootfs(const struct plan *plan, const struct tree *rootfs
         return false;
     for (size_t i = 0; i < COUNT(folders); i++)
         mkdir(folders[i], 0755);
+    claim_folders(SL__SANDBOX_HOME);
+    claim_folders(plan->workdir);
     if (!write_hosts("upper/etc/hosts") || mknod("upper/etc/resolv.conf", S_IFREG | 0644, 0) != 0 ||
         mount("rootfs", "merged", "overlay", MS_NOSUID | MS_NODEV,
               "lowerdir=lower,upperdir=upper,workdir=work,userxattr") != 0 ||

@@ -151,6 +151,7 @@ static void plan_files(struct sl__launch *launch, const struct local *local,
 {
     launch->filter = sl__buffer_bytes(&local->filter);
     sl__field_number(&launch->fields, SL__LAUNCH_DISK, limit_or(opts->disk_bytes, DEFAULT_DISK));
+    sl__field(&launch->fields, SL__LAUNCH_WORKDIR, launch->workdir);
     if (opts->rootfs)
         sl__field(&launch->fields, SL__LAUNCH_ROOTFS,
                   sl__rootfs_folder(&local->rootfs, opts->rootfs));

@@ -145,6 +145,20 @@ def test_a_rootfs_takes_mounts_and_limits(each_user):
     assert "No space left" in done.stderr
 
 
+def test_the_workdir_is_writable_whoever_owns_it_in_the_rootfs(each_user):
+    rootfs = busybox_root(each_user.folder)
+    for folder in ("workspace", "app", "home/sandbox"):
+        (rootfs / folder).mkdir(parents=True)
+        (rootfs / folder / "file").write_text("kept")
+    for workdir in ("/workspace", "/app"):
+        done = shell(each_user, "touch new ~/new; cat file", rootfs=rootfs, workdir=workdir)
+        assert done.stdout == "kept"
+    shell(each_user, "touch /app/a/b/new", rootfs=rootfs, workdir="/app/a/b")
+
+    (rootfs / "link").symlink_to("home")
+    shell(each_user, "touch /home/app/new", rootfs=rootfs, workdir="/link/app")
+
+
 def test_an_unpacked_rootfs_is_removed_after_kill_9(each_user):
     rootfs = pack(busybox_root(each_user.folder), "root.tar")
     temporary = each_user.write("tmp/kept", "").parent
