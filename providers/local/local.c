@@ -24,6 +24,8 @@ struct local {
     struct sl__buffer root_writer_filter; /* only when root runs us */
     struct sl__rootfs_cache rootfs;
     bool has_worked;
+    size_t launching;
+    struct sl__waiters launched;
     char kernel_fact[96];
     const char *facts[6];
 };
@@ -196,6 +198,15 @@ static void plan_user(struct sl__launch *launch, bool as_root)
     sl__field(&launch->setup, SL__SETUP_ENV, "LANG=C.UTF-8");
 }
 
+/* Whether namespaces are allowed, after a refusal: creates still under way may have them all. */
+static bool works_for_others(struct local *local, sl_deadline deadline)
+{
+    while (!local->has_worked && local->launching > 0 &&
+           sl__wait(&local->launched, deadline) == SL_OK)
+        continue;
+    return local->has_worked;
+}
+
 static sl_status create(struct sl__box **out, void *state, const struct sl__order *order,
                         sl_deadline deadline, sl_error *err)
 {
@@ -212,8 +223,13 @@ static sl_status create(struct sl__box **out, void *state, const struct sl__orde
     plan_limits(&launch, local, opts);
     plan_user(&launch, is_root(opts->user));
 
+    local->launching++;
     sl_status rc = sl__launch(out, local->launcher, &launch, order, deadline, err);
-    if (rc == SL_ENO_NAMESPACES && local->has_worked) {
+    local->launching--;
+    local->has_worked |= rc == SL_OK;
+    sl__wake_all(&local->launched);
+
+    if (rc == SL_ENO_NAMESPACES && works_for_others(local, deadline)) {
         /* So they are allowed, but rationed. The kernel frees old ones a moment after their end. */
         rc = sl_fail(err, SL_EQUOTA, "%s", err->message);
         sl__error_classify(err, SL_FAULT_RATE_LIMIT);
@@ -221,7 +237,6 @@ static sl_status create(struct sl__box **out, void *state, const struct sl__orde
     } else if (rc == SL_ENO_NAMESPACES) {
         sl__suggest_namespace_fix(err);
     }
-    local->has_worked |= rc == SL_OK;
     return rc;
 }
 

@@ -9,7 +9,7 @@ import socket
 import termios
 
 import pytest
-from local_support import python, score, settings, shell
+from local_support import python, score, settings, shell, write_job
 
 as_both_users = pytest.mark.parametrize("user", ["sandbox", "root"])
 
@@ -199,12 +199,12 @@ def test_the_guests_files_in_proc_are_closed(each_user, user):
     assert shell(each_user, script, user=user).stdout == ""
 
 
-def in_own_namespace(user, limit, *words, **options):
+def in_own_namespace(user, limit, *words, mapping=("-Ur",), **options):
     """Run sandloop in a user namespace of the test's, one of whose limits is lowered."""
     name, value = limit.split("=")
     lower = f'echo {value} >/proc/sys/user/{name} && exec "$@"'
     unshare = dataclasses.replace(user, binary="unshare")
-    return unshare("-Ur", "sh", "-c", lower, "sh", user.binary, *words, **options)
+    return unshare(*mapping, "sh", "-c", lower, "sh", user.binary, *words, **options)
 
 
 def test_forbidden_user_namespaces_are_explained(each_user):
@@ -221,3 +221,16 @@ def test_forbidden_user_namespaces_are_explained(each_user):
     step = json.loads(done.stdout)["steps"][-1]
     assert (step["name"], step["ok"], step["error"]["code"]) == ("create", False, "E2006")
     assert fix in step["error"]["suggestion"]
+
+
+def test_rationed_namespaces_are_queued_for(each_user):
+    job = write_job(each_user, {"a": "sleep 0.1"}, repeat=8)
+    done = in_own_namespace(
+        each_user,
+        "max_net_namespaces=2",
+        *("run", job, "--jobs", 8, "--json"),
+        mapping=("--map-user=1", "--map-group=1", "--keep-caps"),
+        env={"SANDLOOP_RETRY_DELAY": "50ms", "SANDLOOP_CGROUP": "off"},
+    )
+    assert json.loads(done.stdout)["passed"] == 8
+    assert "waiting for room" in done.stderr
