@@ -1,0 +1,103 @@
+"""What a comparison is, and how its contenders are timed."""
+
+import shlex
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+REPO = Path(__file__).resolve().parents[1]
+Command = Sequence[str | Path]
+
+
+class BenchError(Exception):
+    """No fair figure can be had."""
+
+
+@dataclass(frozen=True)
+class Setting:
+    folder: Path  # empty, and removed after the comparison
+    jobs: int
+    data: Path | None
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One run of one contender."""
+
+    seconds: float
+    outcome: object  # what it worked out, which must be what the comparison expects
+    peak_bytes: int | None = None
+
+
+@dataclass(frozen=True)
+class Contest:
+    contenders: Mapping[str, Callable[[], Sample]]
+    expected: object
+    units: float  # of work in one run
+
+
+@dataclass(frozen=True)
+class Target:
+    """The least speed of `subject`, as a multiple of the speed of `peer`. 0 only shows it."""
+
+    peer: str
+    speed: float = 0
+    subject: str = "sandloop"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    name: str
+    summary: str
+    unit: str
+    prepare: Callable[[Setting], Contest]  # not timed
+    targets: Sequence[Target]
+    most_bytes: int | None = None  # of sandloop's peak memory
+    needs_data: bool = False
+
+
+@dataclass(frozen=True)
+class Measurement:
+    units: float
+    samples: Mapping[str, Sequence[Sample]]
+
+
+def timed(
+    command: Command,
+    *,
+    stdin: str = "",
+    env: Mapping[str, str] | None = None,
+    statuses: Collection[int] = (0,),
+) -> tuple[float, str]:
+    """The wall time of a command, and its stdout."""
+    start = time.perf_counter()
+    done = subprocess.run(command, input=stdin, env=env, capture_output=True, text=True)
+    seconds = time.perf_counter() - start
+    if done.returncode not in statuses:
+        words = shlex.join(map(str, command))
+        raise BenchError(f"{words} exited with {done.returncode}:\n{done.stderr[-2000:]}")
+    return seconds, done.stdout
+
+
+def measure(comparison: Comparison, setting: Setting, repeats: int) -> Measurement:
+    """The contenders take turns, in a rotating order, so that drift falls on all of them alike.
+
+    Round 0 warms the caches and is not counted.
+    """
+    contest = comparison.prepare(setting)
+    names = list(contest.contenders)
+    samples: dict[str, list[Sample]] = {name: [] for name in names}
+    for number in range(repeats + 1):
+        stage = f"round {number} of {repeats}" if number else "warming up"
+        print(f"== {comparison.name}: {stage}", file=sys.stderr)
+        first = number % len(names)
+        for name in names[first:] + names[:first]:
+            sample = contest.contenders[name]()
+            if sample.outcome != contest.expected:
+                raise BenchError(f"{comparison.name}: {name} did not get the expected results")
+            if number > 0:
+                samples[name].append(sample)
+    return Measurement(contest.units, samples)

@@ -1,0 +1,44 @@
+"""How each contender is called. The peers get no work that they could do without."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from measure import REPO, Command, Setting, timed
+
+SANDLOOP = REPO / "build/sandloop"
+
+# What a command has in a local sandbox, so that no PYTHON* variable or user site tilts a peer.
+PLAIN_ENVIRONMENT = {"PATH": "/usr/bin:/bin", "HOME": "/nonexistent", "LANG": "C.UTF-8"}
+
+
+def sandloop_run(setting: Setting, jobs: int, *words: str | Path) -> tuple[float, list[Any]]:
+    """The wall time of a whole run, from reading its input to its summary, and its results."""
+    out = setting.folder / "run"
+    seconds, _ = timed([SANDLOOP, "run", *words, "--jobs", str(jobs), "--out", out])
+    results = [json.loads(line) for line in (out / "results.jsonl").read_bytes().splitlines()]
+    shutil.rmtree(out)  # or the next run would resume this one
+    return seconds, results
+
+
+def bwrap(*shown: Path) -> list[str]:
+    """The system read-only, /proc, /dev and /tmp. Unlike sandloop: no seccomp, and no limits."""
+    words = ["bwrap", "--unshare-all", "--die-with-parent", "--new-session"]
+    for folder in ("/usr", "/bin", "/lib", "/lib64"):
+        if os.path.islink(folder):
+            words += ["--symlink", os.readlink(folder), folder]
+        elif os.path.isdir(folder):
+            words += ["--ro-bind", folder, folder]
+    words += ["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
+    for path in shown:
+        words += ["--ro-bind", str(path), str(path)]
+    return words
+
+
+def xargs(jobs: int, command: Command, items: Iterable[object]) -> tuple[float, str]:
+    """Run `command ITEM` for each item, with no shell between. Every one must exit with 0."""
+    stdin = "".join(f"{item}\0" for item in items)
+    return timed(["xargs", "-0", "-n1", f"-P{jobs}", *command], stdin=stdin, env=PLAIN_ENVIRONMENT)
