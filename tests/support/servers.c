@@ -67,8 +67,7 @@ const char *certificate_file(const char *name)
     return server_file(name);
 }
 
-/* Its first line is put in `url`. */
-static struct server start(const char *script, const char *const *arguments)
+struct server server_start(const char *script, const char *const *arguments)
 {
     struct server server = {0};
     sl_error err;
@@ -104,7 +103,7 @@ struct server mock_start(struct mock_opts opts)
         arguments[count++] = opts.proxy_authorization;
     }
 
-    struct server server = start("mock_server.py", arguments);
+    struct server server = server_start("mock_server.py", arguments);
     server.port = (uint16_t)strtol(server.url, NULL, 10);
     if (server.port == 0)
         snprintf(server.url, sizeof server.url, "unix://%s", arguments[0]);
@@ -116,7 +115,7 @@ struct server mock_start(struct mock_opts opts)
 
 struct server fault_proxy_start(const char *const *arguments)
 {
-    struct server server = start("fault_proxy.py", arguments);
+    struct server server = server_start("fault_proxy.py", arguments);
 
     server.port = (uint16_t)strtol(strrchr(server.url, ':') + 1, NULL, 10);
     return server;

@@ -22,6 +22,7 @@ struct mock_opts {
 /* These wait, and fail the test if they cannot do it. */
 struct server mock_start(struct mock_opts opts);
 struct server fault_proxy_start(const char *const *arguments);
+struct server server_start(const char *script, const char *const *arguments); /* prints its URL */
 void server_stop(struct server *server);
 
 /* A path in a folder that lasts as long as the program. The text does too. */
