@@ -172,7 +172,11 @@ static sl_status start(void *context, sl_error *err)
     hash_text(walk, sl__context_dockerfile(walk->dockerfile));
     walk->root_is_run = is_run_folder(AT_FDCWD, walk->root);
     walk->tree = fts_open((char *[]){walk->root, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, by_name);
-    return walk->tree ? SL_OK : fail_read(err, errno, walk->root);
+    /* The root comes first. Read it now, since glibc leaks a tree that is closed unread. */
+    const FTSENT *root = walk->tree ? fts_read(walk->tree) : NULL;
+    if (!root || root->fts_info != FTS_D)
+        return fail_read(err, root && root->fts_errno ? root->fts_errno : errno, walk->root);
+    return SL_OK;
 }
 
 /* ---- Filling a block, on the pool ---- */
@@ -257,7 +261,7 @@ static sl_status visit(struct walk *walk, FTSENT *node, sl_error *err)
     bool failed =
         node->fts_info == FTS_DNR || node->fts_info == FTS_NS || node->fts_info == FTS_ERR;
 
-    if (node->fts_info == FTS_DP || (is_folder && node->fts_level == FTS_ROOTLEVEL))
+    if (node->fts_info == FTS_DP)
         return SL_OK;
     if (strlen(path) >= SL__TREE_PATH)
         return fail_read(err, ENAMETOOLONG, node->fts_path);
