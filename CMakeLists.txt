@@ -21,10 +21,9 @@ include(cmake/Layers.cmake)
 
 # Each folder may use only those before it.
 foreach(folder runtime formats feedback net guest sandbox providers sweep cli)
-    if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-        add_subdirectory(${folder})
-    endif()
+    add_subdirectory(${folder})
 endforeach()
+add_library(sandloop::sandloop ALIAS sl_providers)
 
 if(SL_TESTS)
     enable_testing()

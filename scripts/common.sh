@@ -32,6 +32,16 @@ install_packages() {
         -o DPkg::Lock::Timeout=300 $missing >&2
 }
 
+# unpack_package NAME: put its files under build/unpacked. Installing it would start a service.
+unpack_package() {
+    [ ! -e "build/unpacked/usr/share/doc/$1" ] && command -v dpkg-deb >/dev/null || return 0
+    step "Unpacking $1 in build/unpacked"
+    mkdir -p build/unpacked
+    as_root apt-get update -qq >&2
+    (cd build/unpacked && apt-get download -qq -o APT::Sandbox::User=root "$1" &&
+        dpkg-deb -x "$1"_*.deb . && rm "$1"_*.deb)
+}
+
 # Put the pinned Python tools in $venv, unless they are there.
 install_python_tools() {
     cmp -s scripts/requirements.txt "$venv/requirements.txt" && return

@@ -67,3 +67,8 @@ endforeach()
 
 add_test(NAME servers.fault_proxy COMMAND ${SL_PYTEST} -q ${CMAKE_CURRENT_SOURCE_DIR}/servers)
 set_tests_properties(servers.fault_proxy PROPERTIES TIMEOUT 300 LABELS unit)
+
+add_executable(hello_example ${PROJECT_SOURCE_DIR}/examples/library/hello.c)
+target_link_libraries(hello_example PRIVATE sandloop::sandloop)
+add_test(NAME example.library COMMAND hello_example)
+set_tests_properties(example.library PROPERTIES PASS_REGULAR_EXPRESSION "^hello from /workspace\n$")

@@ -151,7 +151,9 @@ def started(
 ) -> Iterator[None]:
     with (
         tempfile.TemporaryFile() as log,
-        subprocess.Popen(argv, env={**os.environ, **(env or {})}, stdout=log, stderr=log) as server,
+        subprocess.Popen(
+            argv, env={"PATH": os.environ["PATH"], **(env or {})}, stdout=log, stderr=log
+        ) as server,
     ):
         try:
             deadline = time.monotonic() + START_SECONDS
