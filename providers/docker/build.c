@@ -97,7 +97,7 @@ static sl_status send_context(void *context, sl_error *err)
 /* Docker writes "Step 2/5 : RUN ...", and Podman "STEP 2/5: RUN ...", perhaps after "[1/2] ". */
 static void notice_step(struct build *build)
 {
-    char lower[sizeof build->line];
+    char lower[sizeof build->line] = "";
     uint32_t step;
     uint32_t steps;
 
