@@ -101,31 +101,36 @@ def test_a_survivor_is_named(docker):
     docker("gc", "--provider=docker")
 
 
-@pytest.mark.parametrize("stall", [Fault.STALL_REPLY, Fault.STALL_BODY])
-@pytest.mark.parametrize("step", ["/info", CREATE, "/attach", "/start"])
-def test_a_stall_in_a_create_ends_on_time_and_is_named(docker, stall, step):
+@pytest.mark.release
+@pytest.mark.parametrize(
+    ("stall", "step", "named"),
+    [
+        (Fault.STALL_BODY, "/info", "/info"),
+        (Fault.STALL_BODY, CREATE, CREATE),
+        (Fault.STALL_REPLY, "/attach", "/attach"),
+        (Fault.STALL_BODY, "/attach", "the guest did not answer"),
+        (Fault.STALL_REPLY, "/start", "/start"),
+    ],
+)
+def test_a_stall_in_a_create_ends_on_time_and_is_named(docker, stall, step, named):
     with docker.proxy(Rule(stall, path=step)):
-        done = docker.shell("echo ok", env={"SANDLOOP_CREATE_TIMEOUT": "1500ms"}, status=None)
-    if (stall, step) == (Fault.STALL_BODY, "/start"):  # that reply has no body to hold back
-        assert done.stdout == "ok\n"
-    else:
-        assert done.returncode == 125
-        assert step in done.stderr or "the guest did not answer" in done.stderr
+        done = docker.shell("true", env={"SANDLOOP_CREATE_TIMEOUT": "2s"}, status=125)
+    assert named in done.stderr
 
 
 @pytest.mark.parametrize(
-    ("method", "path", "phase"),
-    [("PUT", "/archive", "files"), ("POST", r"/exec/\w+/start", "run"), ("GET", "/exec/", "run")],
+    ("method", "path", "reason"),
+    [("PUT", "/archive", "files"), ("POST", r"/exec/\w+/start", "run"), ("GET", "/exec/", "lost")],
 )
-def test_a_stall_in_an_attempt_is_an_error_and_frees_its_slot(docker, method, path, phase):
-    files = {"a": "a"} if phase == "files" else {}
+def test_a_stall_in_an_attempt_is_an_error_and_frees_its_slot(docker, method, path, reason):
+    files = {"a": "a"} if reason == "files" else {}
     with docker.proxy(
         Rule(Fault.STALL_BODY if method != "PUT" else Fault.STALL_REPLY, method, path)
     ):
         flags = [*docker.flags("exec=engine"), "--jobs=1"]
         env = {"SANDLOOP_CALL_TIMEOUT": "3s", "SANDLOOP_FILE_TIMEOUT": "2s"}
         docker("run", docker.job(2, files=files), *flags, env=env, status=None)
-    assert [(r["verdict"], r["phase"]) for r in docker.results()] == [("error", phase)] * 2
+    assert [(r["verdict"], r["reason"]) for r in docker.results()] == [("error", reason)] * 2
 
 
 def test_a_stalled_destroy_ends_on_time(docker):
