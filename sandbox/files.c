@@ -270,6 +270,16 @@ void sl_listing_free(sl_listing *listing)
 sl_status sl_file_remove(sl_sandbox *box, const char *path, const sl_file_opts *opts,
                          sl_deadline deadline, sl_error *err)
 {
+    char bare[SL__TREE_PATH];
+    size_t size = path ? strlen(path) : 0;
+
+    /* With a slash at its end, a link's name stands for the folder that it leads to. */
+    if (size > 0 && size < sizeof bare) {
+        while (size > 1 && path[size - 1] == '/')
+            size--;
+        bare[size] = '\0';
+        path = memcpy(bare, path, size);
+    }
     return sl__transfer_run(&(struct sl__transfer){box, "remove", deadline, {.path = path}}, opts,
                             err);
 }

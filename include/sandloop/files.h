@@ -60,7 +60,8 @@ SL_API const sl_file_info *sl_listing_at(const sl_listing *listing, size_t index
 /** Accepts NULL. */
 SL_API void sl_listing_free(sl_listing *listing);
 
-/** Remove a file, a link, or a folder with all in it. One that is not there counts as removed. */
+/** Remove a file, a link, or a folder with all in it. One that is not there counts as removed.
+ *  Slashes at the end of `path` are ignored, so "link/" is the link and not its target. */
 SL_API sl_status sl_file_remove(sl_sandbox *box, const char *path, const sl_file_opts *opts,
                                 sl_deadline deadline, sl_error *err);
 

@@ -214,6 +214,18 @@ static void a_planted_link_or_fifo_reaches_nothing_of_the_guests(void)
     box_close(&box);
 }
 
+static void removing_a_link_by_a_name_with_a_slash_spares_its_target(void)
+{
+    struct test_box box = box_open("local", NULL, (sl_sandbox_opts){0});
+    sl_error err;
+
+    box_output(&box, "mkdir kept gone; touch kept/a gone/a; ln -s kept link");
+    assert_ok(sl_file_remove(box.box, "link//", NULL, soon(), &err));
+    assert_ok(sl_file_remove(box.box, "gone/", NULL, soon(), &err));
+    assert_string_equal(box_output(&box, "find . | sort | xargs"), ". ./kept ./kept/a\n");
+    box_close(&box);
+}
+
 static void arguments_past_the_limit_do_not_start(void)
 {
     struct test_box box = box_open("local", NULL, (sl_sandbox_opts){0});
@@ -284,6 +296,7 @@ int main(void)
         task_test(a_dead_guest_is_a_crash_and_a_dead_launcher_a_loss),
         task_test(the_time_to_live_ends_a_sandbox),
         task_test(a_planted_link_or_fifo_reaches_nothing_of_the_guests),
+        task_test(removing_a_link_by_a_name_with_a_slash_spares_its_target),
         task_test(arguments_past_the_limit_do_not_start),
         task_test(many_sandboxes_live_at_once_and_cancel_at_any_point),
     };
