@@ -34,14 +34,19 @@ void sl__append_frame(struct sl__buffer *out, enum sl__message type, uint32_t id
     sl__buffer_append(out, payload.data, payload.size);
 }
 
+static void wake_runs(struct sl__channel *channel)
+{
+    SL_LIST_EACH (link, &channel->runs)
+        sl__wake_all(&SL_CONTAINER(link, struct sl__channel_run, link)->changed);
+}
+
 static void break_down(struct sl__channel *channel, const sl_error *cause)
 {
     if (channel->failure.status != SL_OK)
         return;
     channel->failure = *cause;
     sl__wake_all(&channel->settled);
-    SL_LIST_EACH (link, &channel->runs)
-        sl__wake_all(&SL_CONTAINER(link, struct sl__channel_run, link)->changed);
+    wake_runs(channel);
 }
 
 void sl__channel_send(struct sl__channel *channel, enum sl__message type, uint32_t id,
@@ -88,6 +93,8 @@ static sl_status write_frames(void *context, sl_error *err)
         struct sl__buffer spent = batch;
         batch = channel->outbox;
         channel->outbox = spent;
+        if (batch.size >= SL__FULL_OUTBOX)
+            wake_runs(channel);
         if (channel->transport.write(channel->transport.context, sl__buffer_bytes(&batch), err))
             break;
         sl__buffer_truncate(&batch, 0);

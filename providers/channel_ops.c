@@ -143,7 +143,7 @@ static sl_status feed_command(void *context, sl_bytes bytes, sl_deadline deadlin
 
         if (run->ended || run->channel->failure.status != SL_OK) {
             rc = SL_ECLOSED;
-        } else if (size == 0) {
+        } else if (size == 0 || run->channel->outbox.size >= SL__FULL_OUTBOX) {
             rc = sl__wait(&run->changed, deadline);
         } else {
             sl__channel_send(run->channel, SL__STDIN, run->id, (sl_bytes){bytes.data, size});

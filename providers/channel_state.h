@@ -6,6 +6,11 @@
 #include "providers/output_queue.h"
 #include "runtime/task.h"
 
+/* Stdin waits from here on, since a guest can open its window without having read anything. */
+enum {
+    SL__FULL_OUTBOX = 2 * SL__WINDOW
+};
+
 /* One task reads frames and queues them by command, and another writes the outbox. Neither ever
  * waits for a command's user, since the windows bound what can pile up. */
 struct sl__channel {

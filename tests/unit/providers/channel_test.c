@@ -19,6 +19,8 @@ static struct {
     bool provider_is_healthy;
     struct sl__waiters has_more;
 
+    bool deaf;
+    struct sl__waiters listens;
     struct sl__frame_parser parser;
     size_t frames_heard[UINT8_MAX];
     size_t bytes_heard[UINT8_MAX];
@@ -38,8 +40,10 @@ static sl_status read_guest(sl_bytes *out, void *context SL_UNUSED, sl_error *er
     return sl__explain(err, rc);
 }
 
-static sl_status write_guest(void *context SL_UNUSED, sl_bytes bytes, sl_error *err SL_UNUSED)
+static sl_status write_guest(void *context SL_UNUSED, sl_bytes bytes, sl_error *err)
 {
+    if (guest.deaf && sl__wait(&guest.listens, SL_FOREVER) != SL_OK)
+        return sl__explain(err, SL_ECANCELED);
     for (struct sl__frame frame; sl__frame_parse(&frame, &guest.parser, &bytes);) {
         guest.frames_heard[frame.type]++;
         guest.bytes_heard[frame.type] += frame.payload.size;
@@ -351,6 +355,33 @@ static void stdin_waits_for_its_window(void)
     tear_down();
 }
 
+static void stdin_waits_for_a_guest_that_acknowledges_without_reading(void)
+{
+    struct sl__command_event event;
+    size_t fed = 0;
+    char count[4];
+    sl_error err;
+
+    set_up(SIZE_MAX);
+    void *run = start();
+    guest.deaf = true;
+    sl__store_le(count, SL__WINDOW, sizeof count);
+    while (ops->feed(run, zeros(SL__WINDOW), sl_after_ms(10), &err) == SL_OK) {
+        assert_in_range(++fed, 1, 4);
+        say(SL__ACKNOWLEDGE, 1, (sl_bytes){count, sizeof count});
+        say(SL__STDOUT, 1, sl__text("and so the window is open"));
+        assert_ok(ops->next(&event, run, soon(), &err));
+    }
+    assert_int_equal(err.status, SL_ETIMEDOUT);
+
+    guest.deaf = false;
+    sl__wake_all(&guest.listens);
+    assert_ok(ops->feed(run, zeros(1), soon(), &err));
+    await(&guest.bytes_heard[SL__STDIN], fed * SL__WINDOW + 1);
+    ops->release(run);
+    tear_down();
+}
+
 static void a_released_command_is_killed_and_its_late_frames_dropped(void)
 {
     struct sl__command_event end;
@@ -383,6 +414,7 @@ int main(void)
         task_test(a_flood_past_the_window_is_cut_off),
         task_test(output_is_acknowledged_once_it_is_used),
         task_test(stdin_waits_for_its_window),
+        task_test(stdin_waits_for_a_guest_that_acknowledges_without_reading),
         task_test(a_released_command_is_killed_and_its_late_frames_dropped),
     };
 
