@@ -1,7 +1,8 @@
 #include "sweep/fence.h"
 
 enum {
-    SHORTEST_FENCE = 3
+    SHORTEST_FENCE = 3,
+    NESTED_INDENT = 4, /* a fence this much deeper is part of the code, as in a docstring */
 };
 
 struct fence {
@@ -58,7 +59,8 @@ sl_status sl__fenced_code(struct sl__buffer *out, sl_bytes answer)
             code = rest;
             inside = true;
         } else if (inside && fence.bare && fence.mark == opening.mark &&
-                   fence.length >= opening.length) {
+                   fence.length >= opening.length &&
+                   fence.indent < opening.indent + NESTED_INDENT) {
             code.size = (size_t)(line.data - code.data);
             inside = false;
         }

@@ -100,6 +100,9 @@ static void the_code_in_a_chat_answer(void **state SL_UNUSED)
         {"1. So:\n   ~~~\n   if a:\n       b\n   ~~~", "if a:\n    b\n"},
         {"```a``` is inline", "```a``` is inline"},
         {"```\n```", ""},
+        {"```py\ndef f():\n    '''\n    ```\n    f()\n    ```\n    '''\n```\nDone.",
+         "def f():\n    '''\n    ```\n    f()\n    ```\n    '''\n"},
+        {"```\na\n   ```\nDone.", "a\n"},
     };
 
     for (size_t i = 0; i < SL_COUNT(cases); i++) {
