@@ -1,10 +1,9 @@
 """`sandloop provider`, and with it the conformance of `local` and `host`."""
 
 import json
-import shutil
-import subprocess
 
 import pytest
+from local_support import busybox_root
 
 
 def verdicts(done):
@@ -56,20 +55,9 @@ def test_host_conforms_and_leaves_nothing(sandloop):
     assert list(sandloop.folder.iterdir()) == []
 
 
-@pytest.fixture
-def busybox_root(sandloop):
-    busybox = shutil.which("busybox") or pytest.skip("busybox-static is not installed")
-    folder = sandloop.folder / "root/bin"
-    folder.mkdir(parents=True)
-    shutil.copy(busybox, folder / "busybox")
-    for name in set(subprocess.check_output([busybox, "--list"], text=True).split()) - {"busybox"}:
-        (folder / name).symlink_to("busybox")
-    return folder.parent
-
-
 @pytest.mark.release
-def test_the_suite_needs_only_busybox(sandloop, busybox_root):
-    rootfs = f"sandbox.rootfs={busybox_root}"
+def test_the_suite_needs_only_busybox(sandloop):
+    rootfs = f"sandbox.rootfs={busybox_root(sandloop.folder)}"
     done = sandloop("provider", "check", "local", "--set", rootfs, "--json", status=None)
     assert not_passed(done) == {"users"}
 
