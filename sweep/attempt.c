@@ -86,8 +86,8 @@ static sl_status perform(struct attempt *attempt, size_t index, sl_error *err)
     }
 }
 
-/* Go through the phases until there is a verdict or a call fails. */
-static sl_status reach_verdict(struct attempt *attempt, sl_error *err)
+/* Go through the phases up to `last`, until there is a verdict or a call fails. */
+static sl_status reach_verdict(struct attempt *attempt, enum sl__phase last, sl_error *err)
 {
     const struct sl__plan *plan = attempt->scene.plan;
     const struct sl__result *result = attempt->scene.result;
@@ -101,8 +101,7 @@ static sl_status reach_verdict(struct attempt *attempt, sl_error *err)
     };
     sl_status rc = SL_OK;
 
-    for (enum sl__phase phase = 0; phase <= SL_PHASE_RUN && rc == SL_OK && !result->verdict;
-         phase++) {
+    for (enum sl__phase phase = 0; phase <= last && rc == SL_OK && !result->verdict; phase++) {
         if (counts[phase] == 0)
             continue;
         begin_phase(attempt, phase);
@@ -165,7 +164,7 @@ static sl_status conduct(struct attempt *attempt, sl_error *err)
 {
     struct sl__scene *scene = &attempt->scene;
     sl_error failure;
-    sl_status rc = reach_verdict(attempt, &failure);
+    sl_status rc = reach_verdict(attempt, SL_PHASE_RUN, &failure);
 
     /* Whatever cancelled the run may have hit the command too, so its ending proves nothing. */
     if (sl_cancelled() || rc == SL_ECANCELED)
@@ -179,6 +178,37 @@ static sl_status conduct(struct attempt *attempt, sl_error *err)
     sl__mask_error(&scene->result->error, scene->plan->secrets);
     sl__mask_string(scene->result->message, sizeof scene->result->message, scene->plan->secrets);
     return SL_OK;
+}
+
+static void clear_away(struct attempt *attempt)
+{
+    if (attempt->scene.box && attempt->scene.plan->teardown.count > 0)
+        tear_down(attempt);
+    if (attempt->scene.box)
+        destroy(attempt);
+}
+
+/* Code can remove a program, and so pass its failure off as the job's. Nothing in its sandbox can
+ * show that, so try the program in another, which gets no further than the setup. */
+static sl_status run_control(const struct attempt *attempt, sl_error *err)
+{
+    const struct sl__scene *scene = &attempt->scene;
+    struct sl__result scratch = {0};
+    struct attempt control = {
+        .scene = {scene->plan, scene->fields, .result = &scratch},
+        .stage = attempt->stage,
+        .origin = attempt->origin,
+    };
+    sl_error failure;
+
+    if (reach_verdict(&control, SL_PHASE_SETUP, &failure) == SL_OK && !scratch.verdict &&
+        sl__step_can_start(control.scene.box, &scene->suspicion))
+        sl__judge_self_inflicted(scene->result);
+
+    sl_status rc = sl__explain(err, sl_cancelled() ? SL_ECANCELED : SL_OK);
+    clear_away(&control);
+    sl__result_free(&scratch);
+    return rc;
 }
 
 static const char *make_label(struct sl__result *result, const struct sl__job *job)
@@ -209,10 +239,9 @@ sl_status sl__attempt(struct sl__result *out, struct sl__stage *stage,
 
     sl__emit(&attempt.origin, (sl_event){.kind = SL_EVENT_ATTEMPT_STARTED});
     rc = conduct(&attempt, err);
-    if (attempt.scene.box && attempt.scene.plan->teardown.count > 0)
-        tear_down(&attempt);
-    if (attempt.scene.box)
-        destroy(&attempt);
+    clear_away(&attempt);
+    if (rc == SL_OK && attempt.scene.suspicion.program)
+        rc = run_control(&attempt, err);
     return rc;
 }
 

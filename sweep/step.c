@@ -7,6 +7,7 @@
 enum {
     SHELL_NOT_FOUND = 127,
     PROBE_MS = 30 * 1000,
+    TRIAL_START_MS = 2 * 1000,
 };
 
 struct step {
@@ -162,12 +163,15 @@ static bool is_under(const char *path, const char *folder)
     return strncmp(path, folder, size) == 0 && path[size] == '/';
 }
 
+static bool is_scratch(const char *path, const sl_sandbox *box)
+{
+    return path[0] != '/' || is_under(path, sl_sandbox_workdir(box)) || is_under(path, "/tmp");
+}
+
 /* Whether a build could have put a program there. A bare name is looked for in PATH. */
 static bool is_buildable(const char *program, const sl_sandbox *box)
 {
-    if (program[0] != '/')
-        return strchr(program, '/') != NULL;
-    return is_under(program, sl_sandbox_workdir(box)) || is_under(program, "/tmp");
+    return strchr(program, '/') && is_scratch(program, box);
 }
 
 /* The program that a shell line starts with, if it is one plain word. */
@@ -182,23 +186,63 @@ static const char *first_word(struct sl__arena *arena, const char *line)
     return whole && !defines ? sl__arena_bytes(arena, (sl_bytes){line, size}) : NULL;
 }
 
+/* A shell is asked for the program. Without one, it is started with no arguments or input. */
+static sl_exec_result *probe(sl_sandbox *box, const struct sl__suspicion *suspicion)
+{
+    const char *ask[] = {"/bin/sh", "-c", "command -v \"$0\"", suspicion->program, NULL};
+    const char *start[] = {suspicion->program, NULL};
+    sl_exec_opts opts = {
+        .size = sizeof opts,
+        .argv = suspicion->in_shell ? ask : start,
+        .env = suspicion->env,
+        .cwd = suspicion->cwd,
+        .user = suspicion->user,
+        .timeout_ms = suspicion->in_shell ? PROBE_MS : TRIAL_START_MS,
+        .phase = suspicion->phase,
+    };
+    sl_exec_result *answer;
+
+    if (sl_exec(&answer, box, &opts, NULL) == SL_OK)
+        return answer;
+    sl_exec_result_free(answer);
+    return NULL;
+}
+
 /* A shell exits with 127 for a program that is not there, but so can any code. Ask the sandbox. */
 static bool is_absent(const struct step *step, const char *program)
 {
-    sl_exec_opts opts = {
-        .size = sizeof opts,
-        .argv = (const char *[]){"/bin/sh", "-c", "command -v \"$0\"", program, NULL},
-        .env = step->opts.env,
-        .user = step->opts.user,
-        .timeout_ms = PROBE_MS,
-        .phase = step->opts.phase,
-    };
-    sl_exec_result *answer;
-    bool absent = sl_exec(&answer, step->scene->box, &opts, NULL) == SL_OK &&
-                  answer->exit_code > 0 && answer->err.size == 0;
+    struct sl__suspicion suspicion = {program, true, step->opts.env, step->opts.user,
+                                      step->opts.phase};
+    sl_exec_result *answer = probe(step->scene->box, &suspicion);
+    bool absent = answer && answer->exit_code > 0 && answer->err.size == 0;
 
     sl_exec_result_free(answer);
     return absent;
+}
+
+bool sl__step_can_start(sl_sandbox *box, const struct sl__suspicion *suspicion)
+{
+    sl_exec_result *answer = probe(box, suspicion);
+    bool can = answer && (suspicion->in_shell ? answer->exit_code == 0
+                                              : answer->ending != SL_ENDED_NOT_STARTED);
+
+    sl_exec_result_free(answer);
+    return can;
+}
+
+static void note_suspicion(const struct step *step, const struct sl__evidence *evidence)
+{
+    struct sl__scene *scene = step->scene;
+    const char *cwd = step->opts.cwd;
+    bool not_started = scene->result->command->ending == SL_ENDED_NOT_STARTED;
+    const char *program = evidence->absent;
+
+    if (not_started && evidence->after_build && scene->result->verdict == SL_VERDICT_ERROR)
+        program = step->opts.argv ? step->opts.argv[0] : ":";
+    if (cwd && evidence->after_build && is_scratch(cwd, scene->box))
+        cwd = NULL; /* the build may have had to make it */
+    scene->suspicion = (struct sl__suspicion){program,         !step->opts.argv, step->opts.env,
+                                              step->opts.user, step->opts.phase, cwd};
 }
 
 static void gather(struct sl__evidence *evidence, const struct step *step)
@@ -243,6 +287,8 @@ sl_status sl__step_judged(struct sl__scene *scene, const struct sl__job_command 
     if (rc == SL_OK && result->command) {
         gather(&evidence, &step);
         sl__judge_command(result, &evidence);
+        if (scene->phase != SL_PHASE_SETUP)
+            note_suspicion(&step, &evidence);
     }
     return rc;
 }

@@ -4,6 +4,16 @@
 
 #include "sweep/verdict.h"
 
+/* A command that could not start, in a sandbox where the sample's code may have run. */
+struct sl__suspicion {
+    const char *program; /* NULL if there is none */
+    bool in_shell;
+    const char *const *env;
+    const char *user;
+    const char *phase;
+    const char *cwd;
+};
+
 /* An attempt under way. */
 struct sl__scene {
     const struct sl__plan *plan;
@@ -11,6 +21,7 @@ struct sl__scene {
     sl_sandbox *box;
     enum sl__phase phase;
     struct sl__result *result;
+    struct sl__suspicion suspicion; /* its strings last as long as the result */
 };
 
 /* The template's text, in the result's arena and followed by a NUL. */
@@ -25,5 +36,8 @@ sl_status sl__step_judged(struct sl__scene *scene, const struct sl__job_command 
 /* Run a command that must exit with 0, for at most `limit_ms`. The verdict stays as it is. */
 sl_status sl__step_aside(struct sl__scene *scene, const struct sl__job_command *command,
                          uint64_t limit_ms, sl_error *err);
+
+/* Whether the suspected command can start in `box`. Waits. In doubt, it cannot. */
+bool sl__step_can_start(sl_sandbox *box, const struct sl__suspicion *suspicion);
 
 #endif

@@ -129,6 +129,12 @@ void sl__judge_failure(struct sl__result *result, enum sl__phase phase, bool sam
     }
 }
 
+void sl__judge_self_inflicted(struct sl__result *result)
+{
+    decide(result, SL_VERDICT_FAILED, "not_started");
+    result->error = (sl_error){0};
+}
+
 bool sl__dooms_the_run(const sl_error *failure, const struct sl__plan *plan, bool any_created)
 {
     if (failure->fault != SL_FAULT_PERMANENT)

@@ -23,6 +23,9 @@ void sl__judge_command(struct sl__result *result, const struct sl__evidence *evi
 void sl__judge_failure(struct sl__result *result, enum sl__phase phase, bool samples_file,
                        const sl_error *failure);
 
+/* Overturn a `not_started` error: the command does start where the sample's code has not run. */
+void sl__judge_self_inflicted(struct sl__result *result);
+
 /* Whether every other attempt would fail to get a sandbox in the same way. */
 bool sl__dooms_the_run(const sl_error *failure, const struct sl__plan *plan, bool any_created);
 

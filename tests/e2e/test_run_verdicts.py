@@ -9,6 +9,15 @@ def sample(text):
     return {"samples": [{"id": "t", "text": text}]}
 
 
+def tool(script):
+    """The keys that install `script` in PATH as `tool`."""
+    return {
+        "files": {"bin/tool": script + "\n"},
+        "setup": ["chmod +x bin/tool"],
+        "env": {"PATH": "/workspace/bin:/usr/bin:/bin"},
+    }
+
+
 ENDINGS = {
     "exit": ({"run": "exit 137"}, "failed", "exit_code"),
     "signal": ({"run": "kill -SEGV $$"}, "failed", "signalled"),
@@ -75,6 +84,31 @@ ENDINGS = {
     "no interpreter": ({"build": ["true"], "run": ["python9", "a"]}, "error", "not_started"),
     "no interpreter, shell": ({"run": "python9 a"}, "error", "not_started"),
     "no compiler": ({"build": [["cc9", "a.c"]], "run": "true"}, "error", "not_started"),
+    "code removes its program": (
+        {**tool('#!/bin/sh\nrm "$0"; exit 127'), "run": "tool"},
+        "failed",
+        "not_started",
+    ),
+    "build removes the program": (
+        {**tool("#!/bin/sh"), "build": ["rm bin/tool"], "run": ["tool"]},
+        "failed",
+        "not_started",
+    ),
+    "cwd not built": (
+        {"build": ["true"], "run": {"run": "true", "cwd": "out"}},
+        "failed",
+        "not_started",
+    ),
+    "no such cwd": (
+        {"build": ["true"], "run": {"run": ["true"], "cwd": "/opt/out"}},
+        "error",
+        "not_started",
+    ),
+    "broken interpreter": (
+        {**tool("#!/usr/bin/python9"), "build": ["true"], "run": ["tool"]},
+        "error",
+        "not_started",
+    ),
     "nothing builds it": ({"run": ["./main"]}, "error", "not_started"),
 }
 
