@@ -119,32 +119,41 @@ static void warn(struct attempt *attempt, sl_error *failure)
              failure->message);
 }
 
+static sl_status run_teardown(void *context, sl_error *err)
+{
+    struct attempt *attempt = context;
+    const struct sl__job_commands *commands = &attempt->scene.plan->teardown;
+
+    for (size_t i = 0; i < commands->count && !sl_cancelled(); i++) {
+        sl_status rc = sl__step_aside(&attempt->scene, &commands->items[i], err);
+
+        if (rc != SL_OK && rc != SL_ECANCELED)
+            warn(attempt, err);
+    }
+    return SL_OK;
+}
+
 /* It may release something outside the sandbox, so it gets a moment even after cancellation. */
 static void tear_down(struct attempt *attempt)
 {
-    const struct sl__job_commands *commands = &attempt->scene.plan->teardown;
-    sl_deadline end = SL_FOREVER;
+    sl_scope *apart = NULL;
+    sl_error failure;
 
     begin_phase(attempt, SL_PHASE_TEARDOWN);
-    for (size_t i = 0; i < commands->count; i++) {
-        bool hurried = sl_cancelled();
-        sl_deadline now = sl_now();
-        sl_error failure;
 
-        if (hurried)
-            end = SL_MIN(end, now + HURRIED_TEARDOWN_MS);
-        if (now >= end)
-            break;
-        if (hurried)
-            sl_shield_enter();
-
-        sl_status rc = sl__step_aside(&attempt->scene, &commands->items[i],
-                                      hurried ? end - now : SL_UNLIMITED, &failure);
-        if (hurried)
-            sl_shield_leave();
-        if (rc != SL_OK && rc != SL_ECANCELED)
-            warn(attempt, &failure);
+    sl_status rc = sl__scope_open_detached(&apart, &failure);
+    if (rc == SL_OK)
+        rc = sl_scope_spawn(apart, run_teardown, attempt, &failure);
+    if (rc == SL_OK && sl_scope_wait(apart, SL_FOREVER) != SL_OK) {
+        sl_shield_enter();
+        if (sl_scope_wait(apart, sl_after_ms(HURRIED_TEARDOWN_MS)) != SL_OK)
+            rc = sl_fail(&failure, SL_ECANCELED, "the run ended before it did");
+        sl_shield_leave();
+        sl_scope_cancel(apart);
     }
+    sl_scope_close(apart, NULL);
+    if (rc != SL_OK)
+        warn(attempt, &failure);
     end_phase(attempt);
 }
 

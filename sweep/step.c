@@ -294,13 +294,12 @@ sl_status sl__step_judged(struct sl__scene *scene, const struct sl__job_command 
 }
 
 sl_status sl__step_aside(struct sl__scene *scene, const struct sl__job_command *command,
-                         uint64_t limit_ms, sl_error *err)
+                         sl_error *err)
 {
     struct step step = {scene, command};
     sl_exec_result *ending = NULL;
     sl_status rc = prepare(&step, err);
 
-    step.opts.timeout_ms = SL_MIN(step.opts.timeout_ms, limit_ms);
     if (rc == SL_OK)
         rc = execute(&ending, &step, err);
     if (rc == SL_OK && ending && ending->exit_code != 0) {

@@ -33,9 +33,9 @@ sl_status sl__scene_fill(sl_bytes *out, struct sl__scene *scene,
 sl_status sl__step_judged(struct sl__scene *scene, const struct sl__job_command *command,
                           sl_error *err);
 
-/* Run a command that must exit with 0, for at most `limit_ms`. The verdict stays as it is. */
+/* Run a command that must exit with 0. The verdict stays as it is. */
 sl_status sl__step_aside(struct sl__scene *scene, const struct sl__job_command *command,
-                         uint64_t limit_ms, sl_error *err);
+                         sl_error *err);
 
 /* Whether the suspected command can start in `box`. Waits. In doubt, it cannot. */
 bool sl__step_can_start(sl_sandbox *box, const struct sl__suspicion *suspicion);

@@ -135,6 +135,22 @@ def test_ctrl_c_keeps_what_finished_and_leaves_nothing(sandloop):
     assert processes_with(marker) == []
 
 
+def test_ctrl_c_gives_a_running_teardown_a_moment_and_no_more(sandloop):
+    shared = sandloop.write("shared/.keep", "").parent
+    job = {
+        "sandbox": {"mounts": ["shared:/shared:rw"]},
+        "run": "true",
+        "teardown": ["cd /shared; touch begun; sleep 0.5; touch done", "sleep 600"],
+    }
+    with running(sandloop, job) as run:
+        wait_until((shared / "begun").exists)
+        run.process.send_signal(signal.SIGINT)
+        assert run.process.wait(HANG_SECONDS) == 130
+        assert "teardown failed: the run ended before it did" in run.process.stderr.read()
+    assert (shared / "done").exists()
+    assert run.only["verdict"] == "passed"
+
+
 def test_ctrl_c_while_a_pipe_is_silent(sandloop):
     os.mkfifo(sandloop.folder / "pipe")
     job = {"samples": "pipe", "run": "true"}
