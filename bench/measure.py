@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,6 +22,7 @@ class Setting:
     folder: Path  # empty, and removed after the comparison
     jobs: int
     data: Path | None
+    exits: ExitStack  # unwound after the comparison
 
 
 @dataclass(frozen=True)

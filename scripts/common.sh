@@ -45,7 +45,7 @@ unpack_package() {
 # Put the pinned Python tools in $venv, unless they are there.
 install_python_tools() {
     cmp -s scripts/requirements.txt "$venv/requirements.txt" && return
-    step "Installing ruff, mypy and pytest in build/venv"
+    step "Installing the Python tools and peers in build/venv"
     /usr/bin/python3 -m venv --clear "$venv"
     "$venv/bin/pip" install --quiet --disable-pip-version-check -r scripts/requirements.txt
     cp scripts/requirements.txt "$venv/"
