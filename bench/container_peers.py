@@ -96,7 +96,7 @@ async def with_aiodocker(workload: str, image: str, count: int, jobs: int) -> tu
         async with slots:
             container, right = await create(), True
             if workload == "attempt":
-                await container.put_archive("/", all_files())
+                await container.put_archive("/", all_files())  # type: ignore[no-untyped-call]
                 right = all([await prints(container, ["cat", name], name) for name in NAMES])
                 right &= only_file(await container.get_archive(NAMES[0])) == NAMES[0].encode()
             await container.delete(force=True)

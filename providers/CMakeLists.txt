@@ -5,7 +5,7 @@ sl_layer(providers
     SOURCES builtin.c channel.c channel_ops.c launcher_linux.c output_queue.c tar_tree.c
             tree_tar.c docker/client_files.c docker/endpoint.c
             docker/engine.c docker/images.c docker/reference.c
-            docker/container.c docker/create_body.c docker/demux.c docker/docker.c
+            docker/closing_mark.c docker/container.c docker/create_body.c docker/demux.c docker/docker.c
             docker/engine_exec.c docker/engine_files.c docker/engine_mode.c docker/exec_call.c
             docker/guest_mode.c docker/hijack.c docker/options.c docker/scripts.c docker/upload.c
             docker/build.c docker/context.c docker/credential_helper.c docker/credentials.c

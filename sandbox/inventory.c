@@ -66,6 +66,16 @@ static sl_status list_once(void *context, sl_error *err)
                                           err);
 }
 
+/* Another boot may be that of a cloned machine with our name. What a dead owner leaves stops by
+ * itself, so one that runs is left alone. */
+static bool may_be_a_twins(const struct sl__record *record, const struct sl__owner *self)
+{
+    struct sl__owner owner;
+
+    return sl__same(record->state, "running") && sl__owner_parse(&owner, record->owner) &&
+           !sl__same(owner.boot, self->boot);
+}
+
 static void judge_owners(void *context)
 {
     const struct survey *survey = context;
@@ -74,6 +84,9 @@ static void judge_owners(void *context)
         struct sl__inventory_item *item = &survey->inventory->items[i];
 
         item->owner_state = sl__owner_judge(&survey->provider->owner, item->record.owner);
+        if (item->owner_state == SL__OWNER_DEAD &&
+            may_be_a_twins(&item->record, &survey->provider->owner))
+            item->owner_state = SL__OWNER_STRANGER;
     }
 }
 

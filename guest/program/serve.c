@@ -50,13 +50,24 @@ static void renew(void)
     expires_us = now_us() + settings.ttl_us;
 }
 
-/* A folder that is there already, in the image or as a mount, is left as it is. */
+/* Root's, from the image or made on the way to a mount; but not the host's, shared or "/" itself.
+ */
+static bool may_hand_over(const char *path)
+{
+    struct stat folder;
+    struct stat root;
+
+    return stat(path, &folder) == 0 && stat("/", &root) == 0 && folder.st_uid == 0 &&
+           folder.st_dev == root.st_dev && folder.st_ino != root.st_ino &&
+           !(folder.st_mode & S_ISVTX);
+}
+
 static bool make_folder(const char *path, mode_t mode, const struct user *owner)
 {
     errno = sl__make_parents(path);
-    if (errno || mkdir(path, 0755) != 0)
-        return errno == EEXIST;
-    return chmod(path, mode) == 0 && (!owner || chown(path, owner->uid, owner->gid) == 0);
+    if (errno || (mkdir(path, 0755) == 0 ? chmod(path, mode) != 0 : errno != EEXIST))
+        return false;
+    return !owner || !may_hand_over(path) || chown(path, owner->uid, owner->gid) == 0;
 }
 
 /* What programs take for granted, and a bare image or an engine with no network leaves out. */

@@ -161,8 +161,15 @@ static void announce_ports(struct sl__container *container, sl_deadline deadline
     }
 }
 
+/* Under `exec: engine`, a command and the script that kills it each need one besides the attach. */
+static size_t streams_needed(const struct sl__order *order)
+{
+    return sl__uses_engine_exec(&order->opts) ? 3 : 1;
+}
+
 static void free_container(struct sl__container *container)
 {
+    container->docker->spare_streams += streams_needed(container->order);
     sl__channel_close(container->channel);
     sl__conn_close(container->attached.conn);
     sl_semaphore_close(container->mirror_turn);
@@ -173,11 +180,19 @@ static void free_container(struct sl__container *container)
 sl_status sl__container_open(struct sl__box **out, void *state, const struct sl__order *order,
                              sl_deadline deadline, sl_error *err)
 {
-    struct sl__container *container = calloc(1, sizeof *container);
+    struct sl__docker *docker = state;
 
+    if (docker->spare_streams < streams_needed(order)) {
+        sl_fail(err, SL_EQUOTA, "the limit on descriptors allows no more containers at once");
+        sl__error_suggest(err, "Raise `ulimit -n`, or lower --jobs.");
+        return sl__with_fault(err, SL_FAULT_RATE_LIMIT, SL_EQUOTA);
+    }
+
+    struct sl__container *container = calloc(1, sizeof *container);
     if (!container)
         return sl__no_memory(err);
-    container->docker = state;
+    docker->spare_streams -= streams_needed(order);
+    container->docker = docker;
     container->order = order;
 
     sl_status rc = boot(container, deadline, err);
@@ -190,21 +205,30 @@ sl_status sl__container_open(struct sl__box **out, void *state, const struct sl_
     return rc;
 }
 
+static sl_status delete_once(int *status, const struct sl__docker *docker, const char *id,
+                             sl_deadline deadline, sl_error *err)
+{
+    struct sl__engine_request request = {"DELETE",
+                                         sl__engine_path("/containers/%s?force=1&v=1", id)};
+
+    request.status = status;
+    sl_status rc = sl__engine_call(NULL, &docker->engine, request, deadline, err);
+    return *status == NOT_FOUND ? SL_OK : rc;
+}
+
 sl_status sl__container_remove(void *state, const char *id, sl_deadline deadline, sl_error *err)
 {
     const struct sl__docker *docker = state;
     int status;
-    struct sl__engine_request request = {
-        "DELETE", sl__engine_path("/containers/%s?force=1&v=1", id), .status = &status};
-    sl_status rc = sl__engine_call(NULL, &docker->engine, request, deadline, err);
+    sl_status rc = delete_once(&status, docker, id, deadline, err);
 
-    if (status == CONFLICT) { /* it has exited, and the engine is removing it already */
-        request = (struct sl__engine_request){
-            "POST", sl__engine_path("/containers/%s/wait?condition=removed", id), .slow = true,
-            .status = &status};
-        rc = sl__engine_call(NULL, &docker->engine, request, deadline, err);
-    }
-    return status == NOT_FOUND ? SL_OK : rc;
+    if (status != CONFLICT)
+        return rc;
+    /* It has exited, and the engine is removing it already. The wait also ends if that fails. */
+    struct sl__engine_request request = {
+        "POST", sl__engine_path("/containers/%s/wait?condition=removed", id), .slow = true};
+    sl__engine_call(NULL, &docker->engine, request, deadline, err);
+    return delete_once(&status, docker, id, deadline, err);
 }
 
 sl_status sl__container_close(struct sl__box *box, sl_deadline deadline, sl_error *err)

@@ -75,7 +75,7 @@ static void write_limits(struct sl__json_writer *json, const struct sl__docker *
 
     if ((docker->capabilities & SL_CAN_LIMIT_MEMORY) && memory < NO_REAL_LIMIT) {
         sl__json_uint(json, "Memory", memory);
-        if (sl__same(sl__member(docker->info.value, "SwapLimit"), "true"))
+        if (sl__engine_enforces(docker, "SwapLimit"))
             sl__json_uint(json, "MemorySwap", memory); /* the two together, so no swap */
     }
     if ((docker->capabilities & SL_CAN_LIMIT_PROCESSES) && processes < NO_REAL_LIMIT)

@@ -9,6 +9,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 #define CAPABILITIES                                                                               \
     (SL_CAN_SHELL | SL_CAN_FILES | SL_CAN_CODE | SL_CAN_PORTS | SL_CAN_USERS | SL_CAN_MOUNTS |     \
@@ -27,6 +28,17 @@ static void close_docker(void *state)
     free(docker);
 }
 
+bool sl__engine_enforces(const struct sl__docker *docker, const char *limit)
+{
+    const struct sl__value *info = docker->info.value;
+
+    /* Podman answers these two from the files of cgroup v1 alone. */
+    if (docker->engine.is_podman && sl__same(sl__member(info, "CgroupVersion"), "2") &&
+        (sl__same(limit, "CpuCfsQuota") || sl__same(limit, "SwapLimit")))
+        limit = "MemoryLimit";
+    return sl__same(sl__member(info, limit), "true");
+}
+
 /* An engine accepts a limit that it cannot enforce, so ask it first. */
 static uint64_t missing_capabilities(const struct sl__docker *docker)
 {
@@ -41,7 +53,7 @@ static uint64_t missing_capabilities(const struct sl__docker *docker)
     uint64_t missing = docker->engine.is_podman ? SL_CAN_RUNTIME : 0; /* its API ignores that */
 
     for (size_t i = 0; i < SL_COUNT(limits); i++) {
-        if (!sl__same(sl__member(docker->info.value, limits[i].member), "true"))
+        if (!sl__engine_enforces(docker, limits[i].member))
             missing |= limits[i].capability;
     }
     return missing;
@@ -68,6 +80,15 @@ static void describe(sl_provider_info *info, struct sl__docker *docker)
     docker->capabilities = info->capabilities;
 }
 
+/* Less than the HTTP client allows, which leaves some for pulls, copies and waits. */
+static size_t count_streams(void)
+{
+    struct rlimit descriptors;
+
+    getrlimit(RLIMIT_NOFILE, &descriptors);
+    return (size_t)SL_MIN(descriptors.rlim_cur, (rlim_t)1 << 24) * 5 / 8;
+}
+
 static sl_status open_docker(void **state, sl_provider_info *info,
                              const struct sl__settings *settings, sl_deadline deadline,
                              sl_error *err)
@@ -77,6 +98,7 @@ static sl_status open_docker(void **state, sl_provider_info *info,
     if (!docker)
         return sl__no_memory(err);
     docker->settings = settings;
+    docker->spare_streams = count_streams();
 
     sl_status rc = sl__engine_open(&docker->engine, settings, deadline, err);
     if (rc == SL_OK)

@@ -25,6 +25,8 @@ struct sl__docker {
     uint64_t capabilities;
     struct sl__engine_reply info; /* from GET /info */
 
+    size_t spare_streams; /* of the HTTP client's, that no container has a claim on */
+
     const char *guest_file; /* on this machine, to be mounted; NULL to copy the guest in */
     bool may_copy_guest;    /* should the engine turn out not to see that file */
     struct sl__arena strings;
@@ -50,6 +52,9 @@ struct sl__container {
     uint64_t oom_kills;
     bool wrecked; /* it had to be killed to end a command */
 };
+
+/* docker.c. `limit` is a member of the reply to GET /info. */
+bool sl__engine_enforces(const struct sl__docker *docker, const char *limit);
 
 /* options.c */
 extern const char *const sl__docker_options[];

@@ -1,6 +1,7 @@
 /* Commands through the engine's exec, which by itself can neither kill one nor say why it failed.
  */
 #include "net/fault.h"
+#include "providers/docker/closing_mark.h"
 #include "providers/docker/engine_mode.h"
 #include "providers/output_queue.h"
 #include "runtime/random.h"
@@ -25,6 +26,7 @@ struct run {
     const struct sl__command *command;
     const struct sl__account *account;
     char mark[64]; /* in the environment of all that it starts */
+    struct sl__closing_mark closing_marks[2];
     char first_line[256];
     bool started;
     bool killed;
@@ -41,21 +43,39 @@ static sl_deadline call_deadline(const struct run *run)
     return sl_after_ms(run->call.container->order->opts.cleanup_ms);
 }
 
-static sl_status queue_piece(struct run *run, struct sl__docker_piece piece, sl_error *err)
+/* A log that fails is no reason to fail the command. */
+static void mirror(const struct run *run, sl_bytes bytes)
 {
     struct sl__container *container = run->call.container;
-    sl_output output = piece.stream == SL__DOCKER_STDOUT ? SL_STDOUT : SL_STDERR;
-    sl_status rc =
-        piece.bytes.size ? sl__output_queue_push(&run->output, output, piece.bytes) : SL_OK;
 
-    sl__wake_all(&run->changed);
-    if (rc == SL_OK && output == SL_STDOUT && container->mirror_turn &&
+    if (container->mirror_turn &&
         sl_semaphore_acquire(container->mirror_turn, SL_FOREVER) == SL_OK) {
-        /* A log that fails is no reason to fail the command. */
-        sl__conn_write(container->attached.conn, piece.bytes, call_deadline(run), NULL);
+        sl__conn_write(container->attached.conn, bytes, call_deadline(run), NULL);
         sl_semaphore_release(container->mirror_turn);
     }
-    return sl__explain(err, rc);
+}
+
+static sl_status queue_piece(struct run *run, struct sl__docker_piece piece, sl_error *err)
+{
+    sl_output output = piece.stream == SL__DOCKER_STDOUT ? SL_STDOUT : SL_STDERR;
+    struct sl__closing_mark *mark = &run->closing_marks[output == SL_STDERR];
+
+    while (piece.bytes.size > 0) {
+        sl_bytes bytes = sl__closing_mark_strip(mark, &piece.bytes);
+
+        if (bytes.size > 0 && sl__output_queue_push(&run->output, output, bytes) != SL_OK)
+            return sl__no_memory(err);
+        if (bytes.size > 0 && output == SL_STDOUT)
+            mirror(run, bytes);
+    }
+    sl__wake_all(&run->changed);
+    return SL_OK;
+}
+
+static bool has_closed(const struct run *run)
+{
+    return sl__closing_mark_seen(&run->closing_marks[0]) &&
+           sl__closing_mark_seen(&run->closing_marks[1]);
 }
 
 /* The engine drops what is still unread two seconds after a command exits. So while a slow reader
@@ -107,13 +127,26 @@ static sl_status explain_sigkill(struct run *run, sl_deadline deadline, sl_error
     return SL_OK;
 }
 
+/* With no closing mark, the stream is whole only if the command's shell was killed. */
+static sl_status find_exit_code(int *out, const struct run *run, sl_deadline deadline,
+                                sl_error *err)
+{
+    if (has_closed(run) || run->call.container->wrecked) {
+        *out = run->closing_marks[0].status;
+        return SL_OK;
+    }
+
+    sl_status rc = sl__exec_call_exit_code(out, &run->call, deadline, err);
+    if (rc == SL_OK && (*out <= 128 || *out == 128 + SIGPIPE))
+        return sl_fail(err, SL_ENETWORK, "its stream ended before its output did");
+    return rc;
+}
+
 static sl_status find_ending(struct run *run, sl_error *err)
 {
     sl_deadline deadline = call_deadline(run);
     int exit_code = -1;
-    sl_status rc = run->call.container->wrecked
-                       ? SL_OK
-                       : sl__exec_call_exit_code(&exit_code, &run->call, deadline, err);
+    sl_status rc = find_exit_code(&exit_code, run, deadline, err);
     bool was_killed = exit_code == 128 + SIGKILL || run->call.container->wrecked;
 
     if (was_killed && run->killed) {
@@ -135,18 +168,13 @@ static sl_status read_output(void *context, sl_error *err)
     size_t limit = USUAL_QUEUE;
     sl_status rc = SL_OK;
 
-    while (rc == SL_OK && piece.bytes.size > 0) {
+    while (rc == SL_OK && piece.bytes.size > 0 && !has_closed(run)) {
         rc = sl__explain(err, await_room(run, &limit, &next_check));
         if (rc == SL_OK)
             rc = sl__hijack_read(&piece, &run->call.stream, SL_FOREVER, err);
         if (rc == SL_OK)
             rc = queue_piece(run, piece, err);
     }
-    /* Podman closes with stdin unread, and that shows as a reset after the last output. */
-    if (rc == SL_ENETWORK && run->command->has_stdin &&
-        run->call.container->docker->engine.is_podman &&
-        sl__demux_between_frames(&run->call.stream.demux))
-        rc = SL_OK;
     if (rc == SL_OK)
         rc = find_ending(run, err);
     if (rc != SL_OK)
@@ -235,7 +263,8 @@ static sl_status launch(struct run *run, sl_deadline deadline, sl_error *err)
     if (rc == SL_OK) {
         struct sl__exec_spec spec = {
             .script = sl__script_launch,
-            .args = (const char *[]){folder.data, command->merge_stderr ? "1" : "2", NULL},
+            .args =
+                (const char *[]){folder.data, command->merge_stderr ? "1" : "2", token.text, NULL},
             .more_args = command->argv,
             .env = (const char *[]){run->mark, run->account->user_variable,
                                     run->account->home_variable, NULL},
@@ -245,6 +274,8 @@ static sl_status launch(struct run *run, sl_deadline deadline, sl_error *err)
         };
 
         snprintf(run->mark, sizeof run->mark, "SANDLOOP_COMMAND=%s", token.text);
+        sl__closing_mark_init(&run->closing_marks[0], &token);
+        sl__closing_mark_init(&run->closing_marks[1], &token);
         /* Until the first line, we could not kill what we may have started. */
         sl_shield_enter();
         rc = sl__exec_call_start(&run->call, &spec, deadline, err);
@@ -347,7 +378,7 @@ static sl_status kill_command(void *context, sl_deadline deadline, sl_error *err
     int exit_code;
 
     /* If it has exited, what it left in the background is to live on. */
-    if (!run->started || run->end.ending ||
+    if (!run->started || has_closed(run) ||
         (sl__exec_call_inspect(&running, &exit_code, &run->call, deadline, err) == SL_OK &&
          !running))
         return SL_OK;

@@ -88,8 +88,14 @@ static sl_status check_own_options(const sl_sandbox_opts *opts, sl_error *err)
 
     if (ports && opts->network != SL_NETWORK_ALL)
         return misconfigured(err, "ports need network: all");
-    while (sl__ports_next(&pair, &ports))
-        continue;
+    while (sl__ports_next(&pair, &ports)) {
+        struct sl__port_pair later;
+
+        for (const char *rest = ports; sl__ports_next(&later, &rest);) {
+            if (later.container == pair.container)
+                return misconfigured(err, "a port of the container can be published only once");
+        }
+    }
     if (ports && *ports)
         return misconfigured(err, "ports must be like \"8080\" or \"8080, 9000:80\"");
     if (label && strcasecmp(label, "shared") != 0 && strcasecmp(label, "private") != 0)

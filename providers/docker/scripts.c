@@ -17,7 +17,10 @@
     "    case $h in /home/*|/root) [ ! -d \"$h\" ] || home=$h ;; esac\n"                           \
     "    break\n"                                                                                  \
     "done </etc/passwd\n"                                                                          \
-    "case $user in *:*[!0-9]*) ;; *:*) gid=$group ;; esac\n"
+    "case $user in\n"                                                                              \
+    "*:*[!0-9]*) gid=$(grep \"^$group:\" /etc/group) || uid=; gid=${gid#*:*:}; gid=${gid%:*} ;;\n" \
+    "*:*) gid=$group ;;\n"                                                                         \
+    "esac\n"
 
 #define PRINT_USER "echo \"user:$uid:$gid:$login:$home\""
 
@@ -30,8 +33,10 @@ const char sl__script_first_process[] =
     "user=$1\n" LOOK_UP_USER "[ -d /tmp ] || { mkdir /tmp && chmod 1777 /tmp; }\n"
     "[ -s /etc/hosts ] || printf '" SL__SANDBOX_HOSTS "' 2>/dev/null >/etc/hosts\n"
     "[ -z \"$uid\" ] || for folder in \"$home\" \"$2\"; do\n"
-    "    [ -d \"$folder\" ] || { mkdir -p \"$folder\" && chown \"$uid:$gid\" \"$folder\"; } || "
-    "exit\n"
+    "    [ -d \"$folder\" ] || mkdir -p \"$folder\" || exit\n"
+    "    [ \"$folder\" -ef / ] || [ -k \"$folder\" ] || [ ! -O \"$folder\" ] ||\n"
+    "        [ \"$(stat -c %d \"$folder/\")\" != \"$(stat -c %d /)\" ] || chown \"$uid:$gid\" "
+    "\"$folder\"\n"
     "done\n"
     "trap exit USR1\n"
     "{ sleep \"$3\" && kill -USR1 1; } &\n"
@@ -39,20 +44,23 @@ const char sl__script_first_process[] =
     "exec 2>/dev/null\n"
     "while cat <&3 & wait $!; [ $? -gt 128 ]; do :; done\n";
 
-/* $1 is the folder and $2 is 1 to merge the streams, or 2; the rest is the command. The first line
- * of stdout is ours: the pid, which is also the session's id, or why there is none. */
+/* $1 is the folder, $2 is 1 to merge the streams or else 2, and $3 is the token of closing_mark.h;
+ * the rest is the command. The first line of stdout is ours: the shell's pid, which is also the
+ * session's id, or why there is none. The shell's own stderr is closed to its "Killed". */
 const char sl__script_launch[] =
     "cd \"$1\" 2>/dev/null || { [ -d \"$1\" ] && echo cwd-denied || echo cwd-missing; exit; }\n"
     "unset OLDPWD\n"
-    "case $3 in\n"
-    "*/*) [ -e \"$3\" ] || { echo missing; exit; }\n"
-    "     [ -f \"$3\" ] && [ -x \"$3\" ] || { echo denied; exit; } ;;\n"
-    "*) command -v -- \"$3\" >/dev/null || { echo missing; exit; } ;;\n"
+    "case $4 in\n"
+    "*/*) [ -e \"$4\" ] || { echo missing; exit; }\n"
+    "     [ -f \"$4\" ] && [ -x \"$4\" ] || { echo denied; exit; } ;;\n"
+    "*) command -v -- \"$4\" >/dev/null || { echo missing; exit; } ;;\n"
     "esac\n"
     "echo $$\n"
-    "[ \"$2\" = 2 ] || exec 2>&1\n"
-    "shift 2\n"
-    "exec \"$@\"\n";
+    "exec 3>&2 4>&\"$2\" 2>/dev/null\n"
+    "(shift 3; exec \"$@\" 2>&4 3>&- 4>&-)\n"
+    "set -- \"$3\" $?\n"
+    "printf '\\376%s%03d' \"$@\"\n"
+    "printf '\\376%s%03d' \"$@\" >&3\n";
 
 /* $1 is the command's pid, and $2 a mark in its environment. It kills whatever has the mark, or has
  * a doomed parent or session leader. All are stopped first, so that none can fork away. */

@@ -84,6 +84,18 @@ def test_the_sandboxs_user_owns_its_files(docker, mode, user):
     assert set(done.stdout.split()) == {"65534:65534" if user == "nobody" else user}
 
 
+def test_a_group_is_found_by_name(docker, mode):
+    assert docker.shell("id -g; stat -c %g .", mode, "user=7:nogroup").stdout == "65534\n" * 2
+    docker.shell("true", mode, "user=7:nowhere", status=125)
+
+
+def test_the_workdir_is_writable_above_a_mount_and_a_mount_keeps_its_owner(docker, mode):
+    data = docker.sandloop.write("data/a", "").parent
+    docker.shell("touch b ~/b", mode, 'mounts=["data:/workspace/d", "data:/home/sandbox/d"]')
+    docker.shell("true", mode, 'mounts=["data:/workspace:rw"]')
+    assert data.stat().st_uid == docker.sandloop.uid
+
+
 def test_an_unknown_user_is_named(docker, mode):
     assert "stranger" in docker.shell("true", mode, "user=stranger", status=125).stderr
 

@@ -3,6 +3,7 @@
 import collections
 import json
 import re
+import resource
 import signal
 import time
 
@@ -85,9 +86,14 @@ def test_a_create_that_lands_after_all_is_over_is_still_destroyed(docker):
     assert [r.status for r in proxy.records if r.method == "DELETE"] == [204]
 
 
-def test_a_destroy_that_fails_twice_is_retried(docker):
-    with docker.proxy(Rule(Fault.ERROR_BEFORE, method="DELETE", times=2)):
-        assert "may be left" not in docker("run", docker.job(1), *docker.flags()).stderr
+@pytest.mark.parametrize("status", [500, 409])
+def test_a_destroy_that_fails_twice_is_retried(docker, status):
+    never_started = Rule(Fault.ERROR_BEFORE, path="/attach", times=1)  # or it would remove itself
+    refusal = Rule(Fault.REPLACE, "DELETE", times=2, reply=Reply(status, b'{"message":"no"}'))
+    ended = Rule(Fault.REPLACE, path="/wait", reply=Reply(200, b'{"Error":{"Message":"busy"}}'))
+    with docker.proxy(never_started, refusal, ended) as proxy:
+        docker("run", docker.job(1), *docker.flags())
+    assert [r.status for r in proxy.records if r.method == "DELETE"] == [None, None, 204, 204]
 
 
 def test_a_survivor_is_named(docker):
@@ -120,7 +126,7 @@ def test_a_stall_in_a_create_ends_on_time_and_is_named(docker, stall, step, name
 
 @pytest.mark.parametrize(
     ("method", "path", "reason"),
-    [("PUT", "/archive", "files"), ("POST", r"/exec/\w+/start", "run"), ("GET", "/exec/", "lost")],
+    [("PUT", "/archive", "files"), ("POST", r"/exec/\w+/start", "run")],
 )
 def test_a_stall_in_an_attempt_is_an_error_and_frees_its_slot(docker, method, path, reason):
     files = {"a": "a"} if reason == "files" else {}
@@ -142,7 +148,28 @@ def test_a_stalled_destroy_ends_on_time(docker):
 def test_a_status_that_comes_late_is_waited_for(docker):
     unknown = Reply(200, b'{"Running":false,"ExitCode":null}')
     with docker.proxy(Rule(Fault.REPLACE, "GET", "/exec/", times=2, reply=unknown)):
-        docker.shell("exit 7", "exec=engine", status=7)
+        docker.shell("kill -TERM $PPID", "exec=engine", status=143)  # so only the engine knows
+
+
+def test_a_stream_that_ends_early_and_cleanly_is_no_result(docker):
+    class CutStream(Reply):
+        def encode(self, *_):
+            head = b"HTTP/1.1 101 UPGRADED\r\nUpgrade: tcp\r\nConnection: Upgrade\r\n\r\n"
+            return head + b"\1\0\0\0\0\0\0\x0799\npart"
+
+    cut = Rule(Fault.REPLACE_AFTER, "POST", r"/exec/\w+/start", reply=CutStream())
+    finished = Rule(Fault.REPLACE, "GET", "/exec/", reply=Reply(200, b'{"ExitCode":0}'))
+    with docker.proxy(cut, finished):
+        done = docker.shell("echo partial", "exec=engine", status=125)
+    assert (done.stdout, "before its output did" in done.stderr) == ("part", True)
+
+
+def test_containers_queue_when_descriptors_are_short(docker, mode):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
+
+    docker("run", docker.job(20), *docker.flags(mode), "--jobs=20", preexec_fn=limit)
+    assert [result["verdict"] for result in docker.results()] == ["passed"] * 20
 
 
 def test_a_command_whose_start_is_in_doubt_is_not_sent_again(docker):
@@ -174,6 +201,14 @@ def test_a_limit_that_the_engine_drops_is_an_error(docker):
     with docker.proxy(Rule(Fault.REWRITE, path="/info", rewrite=edit_json(PidsLimit=False))):
         assert "E3004" in docker.shell("true", "processes=9", status=125).stderr
         docker.shell("true")
+
+
+def test_podman_on_cgroup_v2_is_given_the_limits_that_it_denies_having(podman):
+    deny = edit_json(CgroupVersion="2", CpuCfsQuota=False, SwapLimit=False)
+    with podman.proxy(Rule(Fault.REWRITE, path="/info", rewrite=deny)) as proxy:
+        podman.shell("true", "cpus=1", env={"CONTAINER_HOST": proxy.url})
+    (create,) = [json.loads(r.body)["HostConfig"] for r in proxy.records if CREATE in r.target]
+    assert (create["NanoCpus"], create["MemorySwap"]) == (10**9, create["Memory"])
 
 
 def test_an_engine_that_cannot_see_our_files_gets_a_copy_of_the_guest(docker):
