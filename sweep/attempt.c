@@ -58,8 +58,10 @@ static sl_status write_file(struct attempt *attempt, const struct sl__entry *fil
 
     if (rc == SL_OK)
         rc = sl_file_write(attempt->scene.box, file->name, contents, NULL, SL_FOREVER, err);
-    attempt->writing_sample =
-        rc != SL_OK && sl__template_uses_sample(file->text, &attempt->scene.fields);
+    /* With no disk of its own, a sandbox runs out of space when its machine does. */
+    attempt->writing_sample = rc != SL_OK &&
+                              (sl_sandbox_capabilities(attempt->scene.box) & SL_CAN_LIMIT_DISK) &&
+                              sl__template_uses_sample(file->text, &attempt->scene.fields);
     return rc;
 }
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import socket
 import socketserver
 import threading
@@ -101,6 +102,7 @@ def spared(engine):
         engine.add("live", owner()),
         engine.add("elsewhere", owner(alive=False, host="far-away")),
         engine.add("other-user", owner(alive=False, uid=os.geteuid() + 1)),
+        engine.add("twin", re.sub(r"/[-\w]{36}/", "/another-boot/", owner())),
         engine.add("unreadable", "2/from/a/later/release"),
         engine.add("inherited-labels", owner(alive=False), name="/database"),
     }
@@ -118,6 +120,7 @@ def test_list_tells_whose_each_sandbox_is(sandloop, engine):
         "live": (HOST, os.getpid(), "alive"),
         "elsewhere": ("far-away", os.getpid(), "stranger"),
         "other-user": (HOST, os.getpid(), "stranger"),
+        "twin": (HOST, os.getpid(), "stranger"),
         "unreadable": (None, None, "stranger"),
         "orphan": (HOST, os.getpid(), "dead"),
     }
