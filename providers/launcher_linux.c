@@ -267,7 +267,7 @@ static void remove_made(void *context)
     sl__remove_tree(((const struct launched *)context)->made);
 }
 
-/* The launcher holds the far end open until the guest is dead and cleaned up after. */
+/* The far end stays open until all that ran in the sandbox is dead. */
 static sl_status await_end(struct launched *launched, sl_deadline deadline, sl_error *err)
 {
     sl_status rc = SL_OK;

@@ -1,7 +1,7 @@
 /* The launcher: one small process that forks sandboxes, so that the host never has to fork.
  *
  * It keeps a copy of each guest's socket. When the host hangs that up, or dies, it kills the guest.
- * It closes its copy only after cleaning up, so the host reads end-of-file when all is gone. */
+ * It closes its copy only after cleaning up, so end-of-file tells the host that nothing runs. */
 #include "guest/frame.h"
 #include "guest/remove.h"
 #include "outbox.h"
@@ -203,7 +203,8 @@ static void launch(int channel, sl_bytes filter, sl_bytes fields)
     }
     launcher.sandboxes = resize(launcher.sandboxes, launcher.count + 1, sizeof sandbox);
     launcher.sandboxes[launcher.count++] = sandbox;
-    if (!watch(channel, EPOLLRDHUP | EPOLLONESHOT, sandbox.guest))
+    /* In namespaces, a guest ends itself at a half-close. It is killed only at a full one. */
+    if (!watch(channel, (sandbox.folder ? EPOLLRDHUP : EPOLLHUP) | EPOLLONESHOT, sandbox.guest))
         kill(sandbox.guest, SIGKILL);
 }
 

@@ -14,7 +14,9 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 /* A guest whose host never speaks must not live for ever. */
@@ -40,8 +42,16 @@ static bool spare_none(pid_t child)
 
 static _Noreturn void leave(int status)
 {
-    if (getpid() != 1) /* the kernel does this when a namespace's first process exits */
+    if (getpid() != 1) {
         kill_strays(spare_none);
+        _exit(status);
+    }
+    /* The exit would kill them too. But once they are dead, the host need not wait while the
+     * kernel takes the namespaces apart. */
+    kill(-1, SIGKILL);
+    while (wait(NULL) > 0)
+        continue;
+    shutdown(surroundings.to_host, SHUT_RDWR);
     _exit(status);
 }
 

@@ -132,6 +132,10 @@ static int add_rules(scmp_filter_ctx filter, struct sl__filter_needs needs)
 {
     int failure = seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS);
 
+    /* A search tree, not a list: on each load the kernel runs the filter for every call there is.
+     */
+    if (!failure)
+        failure = seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2);
     if (!failure)
         failure = deny_calls(filter, denied, SL_COUNT(denied), EPERM);
     if (!failure)
