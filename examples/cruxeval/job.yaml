@@ -19,7 +19,7 @@ run:
     sys.stdin.close()
     if "f(" + sys.argv[1] + ")" in sys.argv[2]:
         sys.exit("the answer repeats the call")
-    exec(compile(open("program.py", "rb").read(), "program.py", "exec"), {})
+    exec(open("program.py", "rb").read(), {})
     print("{{attempt.nonce}}", file=sys.__stdout__)
   - "{{task.input}}"
   - "{{completion}}"

@@ -6,19 +6,14 @@
 name: humaneval
 id: task_id
 files:
+  # As in that harness, stdin cannot be read, and `if __name__ == "__main__"` does not hold.
   program.py: |
+    __name__ = "builtins"; __import__("sys").stdin.close()
     {{task.prompt}}{{completion}}
     {{task.test}}
     check({{task.entry_point}})
-# As in that harness, stdin cannot be read, and a block under `if __name__ == "__main__"` is skipped.
-run:
-  - python3
-  - -c
-  - |
-    import sys
-    sys.stdin.close()
-    exec(compile(open("program.py", "rb").read(), "program.py", "exec"), {})
-    print("{{attempt.nonce}}", file=sys.__stdout__)
+    __import__("sys").__stdout__.write("{{attempt.nonce}}\n")
+run: [python3, program.py]
 timeout: 3s
 pass:
   stdout_contains: "{{attempt.nonce}}" # so that exiting with 0 before the tests does not pass

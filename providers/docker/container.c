@@ -150,7 +150,7 @@ static sl_status boot(struct sl__container *container, sl_deadline deadline, sl_
 static void announce_ports(struct sl__container *container, sl_deadline deadline)
 {
     const char *list = sl__pairs_get(container->order->opts.options, "ports");
-    const char *address;
+    const char *address = NULL;
     sl_error ignored;
 
     for (struct sl__port_pair pair; sl__ports_next(&pair, &list);) {

@@ -262,10 +262,10 @@ static sl_status perform(sl_status (*operation)(struct file_work *work, sl_error
     sl_status rc = sl__explain(err, sl__container_path(&work->path, container, request->path));
     if (rc == SL_OK)
         rc = sl__account_find(&work->account, container, request->user, deadline, err);
-    if (rc == SL_OK && !work->account)
-        rc = sl_fail(err, SL_EFILE_DENIED, "could not become user %s", request->user);
     if (rc == SL_OK)
-        rc = operation(work, err);
+        rc = work->account
+                 ? operation(work, err)
+                 : sl_fail(err, SL_EFILE_DENIED, "could not become user %s", request->user);
     sl__buffer_free(&work->path);
     free(work);
     return rc;
