@@ -25,6 +25,7 @@ static void what_could_act_becomes_text(void **state SL_UNUSED)
     assert_shown("std::map \"é🙂\" a\\b #1", 99, "std::map \"é🙂\" a\\b #1");
     assert_shown("\033[2J\r\n\t\177", 99, "\\x1b[2J\\r\\n\\t\\x7f");
     assert_shown("\xC2\x9B \x9B \xF0\x9F", 99, "\\u009b \\x9b \\xf0\\x9f");
+    /* NOLINTNEXTLINE(misc-misleading-bidirectional): such text is what is being tested */
     assert_shown("\xE2\x80\xAE \xE2\x80\xA8", 99, "\\u202e \\u2028");
     assert_shown(" ::error::x", 99, " \\x3a:error::x");
     assert_shown("a ##[error] ##vso[task]", 99, "a \\x23#[error] \\x23#vso[task]");

@@ -12,7 +12,7 @@
     }
 #define DATA(text)                                                                                 \
     {                                                                                              \
-        SL__TREE_DATA, .data = { text, sizeof text - 1 }                                           \
+        SL__TREE_DATA, .data = { text, sizeof(text) - 1 }                                          \
     }
 
 static sl_status to_file(void *file, sl_bytes piece, sl_error *err)
