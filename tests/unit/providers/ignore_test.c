@@ -96,7 +96,7 @@ static void invent_rule(regex_t *out, struct sl__buffer *rules, uint64_t *seed)
     sl__buffer_puts(&expression, "^");
     for (uint64_t left = 1 + random_below(seed, 3); left-- > 0;) {
         const char *const *name = names[random_below(seed, SL_COUNT(names))];
-        bool spans = sl__same(name[0], "**");
+        bool spans = strcmp(name[0], "**") == 0;
 
         sl__buffer_printf(rules, "%s%s", name[0], left ? "/" : "\n");
         sl__buffer_printf(&expression, "%s%s", spans && !left ? ".*" : name[1],
