@@ -23,10 +23,7 @@ static inline sl_status sl__closed_as(sl_error *err, sl_status replacement, sl_s
 {
     if (status != SL_ECLOSED)
         return status;
-    if (err) {
-        err->status = replacement;
-        sl__error_suggest(err, "%s", sl_status_describe(replacement)->suggestion);
-    }
+    sl__error_recode(err, replacement);
     return replacement;
 }
 

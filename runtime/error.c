@@ -106,6 +106,13 @@ void sl__error_suggest(sl_error *err, const char *format, ...)
     va_end(args);
 }
 
+void sl__error_recode(sl_error *err, sl_status status)
+{
+    if (err)
+        err->status = status;
+    sl__error_suggest(err, "%s", sl_status_describe(status)->suggestion);
+}
+
 void sl__error_classify(sl_error *err, sl_fault fault)
 {
     if (err)

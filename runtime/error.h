@@ -30,6 +30,9 @@ void sl__error_wrap(sl_error *err, const char *format, ...) SL_PRINTF(2, 3);
 /* Replace the code's usual suggestion. */
 void sl__error_suggest(sl_error *err, const char *format, ...) SL_PRINTF(2, 3);
 
+/* Give it another code, with that code's usual suggestion. The message and the fault stay. */
+void sl__error_recode(sl_error *err, sl_status status);
+
 void sl__error_classify(sl_error *err, sl_fault fault);
 
 /* Returns `from->status`. */

@@ -1,5 +1,4 @@
 /* Opening and closing a provider. */
-#include "formats/units.h"
 #include "runtime/error.h"
 #include "sandbox/handles.h"
 
@@ -26,17 +25,6 @@ sl_status sl__driver_settings(struct sl__settings *out, const struct sl__driver 
     if (rc == SL_OK && driver->discover)
         rc = sl__offload_status(discover, &(struct discovery){driver, out}, err);
     return rc;
-}
-
-static sl_status read_duration(uint64_t *out, const sl_provider *provider, const char *key,
-                               sl_error *err)
-{
-    const char *text = sl__settings_get(&provider->settings, key);
-
-    if (sl__duration_parse(out, text, NULL) != SL_OK || *out == 0 || *out > UINT32_MAX)
-        return sl_fail(err, SL_EPROVIDER_CONFIG, "%s: \"%s\" is not a duration such as 30s", key,
-                       text);
-    return SL_OK;
 }
 
 static void identify_owner(void *context)
@@ -68,9 +56,11 @@ static sl_status set_up(sl_provider *provider, const sl_provider_opts *opts, sl_
     sl_status rc = sl__driver_settings(&provider->settings, provider->driver, opts->settings, err);
 
     if (rc == SL_OK)
-        rc = read_duration(&provider->create_timeout_ms, provider, "create_timeout", err);
+        rc = sl__settings_duration(&provider->create_timeout_ms, &provider->settings,
+                                   "create_timeout", err);
     if (rc == SL_OK)
-        rc = read_duration(&provider->retry_delay_ms, provider, "retry_delay", err);
+        rc = sl__settings_duration(&provider->retry_delay_ms, &provider->settings, "retry_delay",
+                                   err);
     if (rc == SL_OK)
         rc = sl__token_make(&provider->batch, err);
     if (rc != SL_OK)

@@ -1,5 +1,6 @@
 #include "sandbox/settings.h"
 
+#include "formats/units.h"
 #include "runtime/error.h"
 #include "runtime/pairs.h"
 
@@ -24,6 +25,17 @@ const char *sl__settings_get(const struct sl__settings *settings, const char *ke
     const struct sl__setting *setting = find(settings, key);
 
     return setting ? setting->value : NULL;
+}
+
+sl_status sl__settings_duration(uint64_t *ms, const struct sl__settings *settings, const char *key,
+                                sl_error *err)
+{
+    const char *text = sl__settings_get(settings, key);
+
+    if (sl__duration_parse(ms, text, NULL) != SL_OK || *ms == 0 || *ms > UINT32_MAX)
+        return sl_fail(err, SL_EPROVIDER_CONFIG, "%s: \"%s\" is not a duration such as 30s", key,
+                       text);
+    return SL_OK;
 }
 
 void sl__settings_set(struct sl__settings *settings, const char *key, const char *value,

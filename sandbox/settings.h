@@ -28,6 +28,10 @@ sl_status sl__settings_read(struct sl__settings *out, const struct sl__setting *
 
 const char *sl__settings_get(const struct sl__settings *settings, const char *key);
 
+/* A setting that has a default, as a duration that is neither zero nor unlimited. */
+sl_status sl__settings_duration(uint64_t *ms, const struct sl__settings *settings, const char *key,
+                                sl_error *err);
+
 /* Copies both strings. Running out of memory shows in settings->arena.failed. */
 void sl__settings_set(struct sl__settings *settings, const char *key, const char *value,
                       const char *source);

@@ -1,0 +1,67 @@
+#include "providers/json_reply.h"
+
+#include "net/fault.h"
+
+const char *sl__member(const struct sl__value *object, const char *key)
+{
+    const struct sl__value *member = sl__value_get(object, key);
+
+    return member && sl__value_has_text(member) ? member->text.data : "";
+}
+
+sl_status sl__json_reply_rows(sl_bytes json, sl__row_fn on_row, void *context, sl_error *err)
+{
+    struct sl__json_reader *reader;
+    sl_error failure;
+    sl_status rc = sl__json_reader_open(&reader, "the server's reply", on_row, context, &failure);
+
+    if (rc == SL_OK && json.size > 0)
+        rc = sl__json_reader_feed(reader, json, &failure);
+    if (rc == SL_OK)
+        rc = sl__json_reader_feed(reader, (sl_bytes){0}, &failure);
+    sl__json_reader_close(reader);
+    if (rc == SL_EDATA || rc == SL_ELIMIT)
+        return sl__with_fault(err, SL_FAULT_AMBIGUOUS,
+                              sl_fail(err, SL_EPROTOCOL, "%s", failure.message));
+    return rc == SL_OK ? SL_OK : sl__error_copy(err, &failure);
+}
+
+static sl_status keep_row(void *context, const struct sl__value *row, struct sl__arena *arena,
+                          sl_error *err SL_UNUSED)
+{
+    struct sl__json_reply *reply = context;
+
+    if (!reply->value) {
+        *reply = (struct sl__json_reply){row, *arena};
+        *arena = (struct sl__arena){0};
+    }
+    return SL_OK;
+}
+
+sl_status sl__json_reply_parse(struct sl__json_reply *out, sl_bytes json, sl_error *err)
+{
+    *out = (struct sl__json_reply){0};
+
+    sl_status rc = sl__json_reply_rows(json, keep_row, out, err);
+    if (rc == SL_OK && !out->value)
+        return sl__with_fault(err, SL_FAULT_AMBIGUOUS,
+                              sl_fail(err, SL_EPROTOCOL, "the server's reply is empty"));
+    return rc;
+}
+
+sl_status sl__json_reply_check(const struct sl__http_response *response, const char *secret,
+                               sl_error *err)
+{
+    struct sl__json_reply reply = {0};
+    sl_bytes words = sl__buffer_bytes(&response->body);
+
+    if (response->status >= 300 && sl__json_reply_parse(&reply, words, NULL) == SL_OK &&
+        *sl__member(reply.value, "message"))
+        words = sl__text(sl__member(reply.value, "message"));
+    if (response->status >= 300 && secret && memmem(words.data, words.size, secret, strlen(secret)))
+        words = sl__text("(a message that repeats a secret)");
+
+    sl_status rc = sl__http_check(response, words, err);
+    sl__arena_free(&reply.arena);
+    return rc;
+}
