@@ -1,6 +1,7 @@
 /* Opening and closing a provider. */
 #include "runtime/error.h"
 #include "sandbox/handles.h"
+#include "sandbox/inventory.h"
 
 #include <stdlib.h>
 
@@ -53,14 +54,17 @@ static sl_status open_driver(void *context, sl_error *err)
 static sl_status set_up(sl_provider *provider, const sl_provider_opts *opts, sl_deadline deadline,
                         sl_error *err)
 {
-    sl_status rc = sl__driver_settings(&provider->settings, provider->driver, opts->settings, err);
+    struct sl__settings *settings = &provider->settings;
+    sl_status rc = sl__driver_settings(settings, provider->driver, opts->settings, err);
 
     if (rc == SL_OK)
-        rc = sl__settings_duration(&provider->create_timeout_ms, &provider->settings,
-                                   "create_timeout", err);
+        rc = sl__settings_duration(&provider->create_timeout_ms, settings, "create_timeout", err);
     if (rc == SL_OK)
-        rc = sl__settings_duration(&provider->retry_delay_ms, &provider->settings, "retry_delay",
-                                   err);
+        rc = sl__settings_duration(&provider->file_timeout_ms, settings, "file_timeout", err);
+    if (rc == SL_OK)
+        rc = sl__settings_duration(&provider->call_timeout_ms, settings, "call_timeout", err);
+    if (rc == SL_OK)
+        rc = sl__settings_duration(&provider->retry_delay_ms, settings, "retry_delay", err);
     if (rc == SL_OK)
         rc = sl__token_make(&provider->batch, err);
     if (rc != SL_OK)
@@ -97,21 +101,30 @@ sl_status sl__provider_open(sl_provider **out, const struct sl__driver *driver,
     return SL_OK;
 }
 
-sl_status sl_provider_close(sl_provider *provider, sl_error *err)
+sl_status sl__provider_settle(sl_provider *provider, sl_error *err)
 {
-    sl_status rc = SL_OK;
-
-    if (!provider)
+    if (!provider->doubt_until)
         return SL_OK;
     sl_shield_enter();
-    if (provider->doubt_until) {
-        sl_sleep_until(provider->doubt_until);
-        rc = sl__reconcile(provider, NULL, sl_after_ms(SL__CLEANUP_MS), err);
-        if (rc != SL_OK) {
-            sl__error_wrap(err, "sandboxes may be left");
-            sl__error_suggest(err, "Run `sandloop gc --provider %s`.", provider->info.name);
-        }
+    sl_sleep_until(provider->doubt_until);
+    provider->doubt_until = 0;
+
+    sl_status rc = sl__reconcile(provider, NULL, sl_after_ms(provider->call_timeout_ms), err);
+    sl_shield_leave();
+    if (rc != SL_OK) {
+        sl__error_wrap(err, "sandboxes may be left");
+        sl__error_suggest(err, "Run `sandloop gc --provider %s`.", provider->info.name);
     }
+    return rc;
+}
+
+sl_status sl_provider_close(sl_provider *provider, sl_error *err)
+{
+    if (!provider)
+        return SL_OK;
+
+    sl_status rc = sl__provider_settle(provider, err);
+    sl_shield_enter();
     provider->driver->close(provider->state);
     sl_shield_leave();
     sl__settings_free(&provider->settings);

@@ -26,13 +26,6 @@ struct outgoing {
     struct sl__buffer target;
 };
 
-const char *sl__member(const struct sl__value *object, const char *key)
-{
-    const struct sl__value *member = sl__value_get(object, key);
-
-    return member && sl__value_has_text(member) ? member->text.data : "";
-}
-
 struct sl__engine_target sl__engine_path(const char *format, ...)
 {
     struct sl__engine_target target = {0};
@@ -46,61 +39,6 @@ struct sl__engine_target sl__engine_path(const char *format, ...)
     if (size >= sizeof text)
         target.text.status = SL_ELIMIT;
     return target;
-}
-
-sl_status sl__engine_parse_rows(sl_bytes json, sl__row_fn on_row, void *context, sl_error *err)
-{
-    struct sl__json_reader *reader;
-    sl_error failure;
-    sl_status rc = sl__json_reader_open(&reader, "the engine's reply", on_row, context, &failure);
-
-    if (rc == SL_OK && json.size > 0)
-        rc = sl__json_reader_feed(reader, json, &failure);
-    if (rc == SL_OK)
-        rc = sl__json_reader_feed(reader, (sl_bytes){0}, &failure);
-    sl__json_reader_close(reader);
-    if (rc == SL_EDATA || rc == SL_ELIMIT)
-        return sl__with_fault(err, SL_FAULT_AMBIGUOUS,
-                              sl_fail(err, SL_EPROTOCOL, "%s", failure.message));
-    return rc == SL_OK ? SL_OK : sl__error_copy(err, &failure);
-}
-
-static sl_status keep_row(void *context, const struct sl__value *row, struct sl__arena *arena,
-                          sl_error *err SL_UNUSED)
-{
-    struct sl__engine_reply *reply = context;
-
-    if (!reply->value) {
-        *reply = (struct sl__engine_reply){row, *arena};
-        *arena = (struct sl__arena){0};
-    }
-    return SL_OK;
-}
-
-sl_status sl__engine_parse(struct sl__engine_reply *out, sl_bytes json, sl_error *err)
-{
-    *out = (struct sl__engine_reply){0};
-
-    sl_status rc = sl__engine_parse_rows(json, keep_row, out, err);
-    if (rc == SL_OK && !out->value)
-        return sl__with_fault(err, SL_FAULT_AMBIGUOUS,
-                              sl_fail(err, SL_EPROTOCOL, "the engine's reply is empty"));
-    return rc;
-}
-
-/* An error is {"message": ...}, except on a hijacked connection, where it is plain text. */
-static sl_status check(const struct sl__http_response *response, sl_error *err)
-{
-    struct sl__engine_reply reply = {0};
-    sl_bytes words = sl__buffer_bytes(&response->body);
-
-    if (response->status >= 300 && sl__engine_parse(&reply, words, NULL) == SL_OK &&
-        *sl__member(reply.value, "message"))
-        words = sl__text(sl__member(reply.value, "message"));
-
-    sl_status rc = sl__http_check(response, words, err);
-    sl__arena_free(&reply.arena);
-    return rc;
 }
 
 static sl_status translate(struct outgoing *out, const struct sl__engine *engine,
@@ -143,19 +81,19 @@ sl_status sl__engine_exchange(struct sl__http_response *out, const struct sl__en
     sl__buffer_free(&outgoing.target);
     if (request.status)
         *request.status = out->status;
-    return rc == SL_OK ? check(out, err) : rc;
+    return rc == SL_OK ? sl__json_reply_check(out, NULL, err) : rc;
 }
 
-sl_status sl__engine_call(struct sl__engine_reply *out, const struct sl__engine *engine,
+sl_status sl__engine_call(struct sl__json_reply *out, const struct sl__engine *engine,
                           struct sl__engine_request request, sl_deadline deadline, sl_error *err)
 {
     struct sl__http_response response;
     sl_status rc = sl__engine_exchange(&response, engine, request, deadline, err);
 
     if (out)
-        *out = (struct sl__engine_reply){0};
+        *out = (struct sl__json_reply){0};
     if (out && rc == SL_OK)
-        rc = sl__engine_parse(out, sl__buffer_bytes(&response.body), err);
+        rc = sl__json_reply_parse(out, sl__buffer_bytes(&response.body), err);
     sl__http_response_free(&response);
     return rc;
 }
@@ -182,7 +120,7 @@ sl_status sl__engine_await(struct sl__http_stream *stream, sl_deadline deadline,
         return rc;
     if (response->status >= 300)
         sl__http_read_all(stream, deadline, err); /* without its words, the status still tells */
-    return check(response, err);
+    return sl__json_reply_check(response, NULL, err);
 }
 
 static sl_status take_lines(struct sl__json_lines *lines, sl_bytes piece, sl__row_fn on_row,
@@ -194,7 +132,7 @@ static sl_status take_lines(struct sl__json_lines *lines, sl_bytes piece, sl__ro
 
         if (rc != SL_OK || line.size == 0)
             return rc;
-        rc = sl__engine_parse_rows(line, on_row, context, err);
+        rc = sl__json_reply_rows(line, on_row, context, err);
         if (rc != SL_OK)
             return rc;
     }
@@ -213,7 +151,7 @@ sl_status sl__engine_read_rows(struct sl__http_stream *stream, sl__row_fn on_row
             rc = take_lines(&lines, piece, on_row, context, err);
     } while (rc == SL_OK && piece.size > 0);
     if (rc == SL_OK)
-        rc = sl__engine_parse_rows(sl__json_lines_rest(&lines), on_row, context, err);
+        rc = sl__json_reply_rows(sl__json_lines_rest(&lines), on_row, context, err);
     sl__json_lines_free(&lines);
     return rc;
 }
@@ -229,7 +167,7 @@ sl_status sl__engine_hijack(struct sl__conn **out, const struct sl__engine *engi
     if (rc == SL_OK)
         rc =
             sl__http_upgrade(out, &response, engine->http, &outgoing.request, "tcp", deadline, err);
-    if (rc == SL_OK && !*out && (rc = check(&response, err)) == SL_OK)
+    if (rc == SL_OK && !*out && (rc = sl__json_reply_check(&response, NULL, err)) == SL_OK)
         rc =
             sl__with_fault(err, SL_FAULT_AMBIGUOUS,
                            sl_fail(err, SL_EPROTOCOL, "the engine did not switch to a raw stream"));
@@ -266,7 +204,7 @@ static sl_status choose_version(struct sl__engine *engine, const char *oldest, c
 static sl_status negotiate(struct sl__engine *engine, sl_deadline deadline, sl_error *err)
 {
     struct sl__http_response pong;
-    struct sl__engine_reply range = {0};
+    struct sl__json_reply range = {0};
     sl_status rc = sl__engine_exchange(
         &pong, engine, (struct sl__engine_request){.target = sl__engine_path("/_ping")}, deadline,
         err);
