@@ -146,7 +146,8 @@ static int set_attributes(int fd, uint32_t mode, int64_t modified)
 static int begin_file(struct sl__unpacker *unpacker, int folder, const char *name, int flags,
                       const struct sl__tree_entry *entry)
 {
-    mode_t mode = entry->mode & SL__TREE_USUAL_MODE ? 0644 : entry->mode & 0777;
+    /* Writable until it is whole, or half of it would stand in the way of the next try. */
+    mode_t mode = entry->mode & SL__TREE_USUAL_MODE ? 0644 : (entry->mode & 0777) | 0200;
 
     unpacker->file = openat(folder, name, flags | O_WRONLY | O_CREAT | O_CLOEXEC, mode);
     unpacker->file_mode = entry->mode;
@@ -237,7 +238,9 @@ static int make_in_place(struct place *place, struct sl__unpacker *unpacker,
 {
     if (entry->kind == SL__TREE_FOLDER || entry->kind == SL__TREE_FOLDER_DONE)
         return make_folder(place, unpacker, entry);
-    if (entry->kind == SL__TREE_OTHER)
+    /* tar stores a file that it was given twice as a hard link to itself. */
+    if (entry->kind == SL__TREE_OTHER ||
+        (entry->kind == SL__TREE_HARD_LINK && strcmp(entry->path, entry->link) == 0))
         return 0;
     if (entry->kind == SL__TREE_LINK && unpacker->policy == SL__LINKS_INSIDE &&
         !link_stays_inside(entry->path, entry->link))
