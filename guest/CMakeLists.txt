@@ -1,6 +1,6 @@
-set(shared_sources frame.c pack.c remove.c tree.c unpack.c)
-set(program_sources cgroup.c command.c files.c isolate.c keeper.c launcher.c main.c
-    outbox.c processes.c root.c serve.c system.c trees.c user.c watchdog.c)
+set(shared_sources frame.c pack.c remove.c tape.c tree.c unpack.c)
+set(program_sources attach.c cgroup.c command.c files.c isolate.c keeper.c launcher.c main.c
+    outbox.c processes.c relay.c root.c serve.c system.c trees.c user.c watchdog.c)
 list(TRANSFORM program_sources PREPEND program/)
 file(GLOB headers *.h program/*.h)
 

@@ -1,6 +1,7 @@
-/* One static program with two parts to play: the launcher of local sandboxes, and the first
- * process of a container. */
+/* One static program with three parts to play: the launcher of local sandboxes, the first process
+ * of a container, and a guest that its host comes back to (relay.h). */
 #include "plan.h"
+#include "relay.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -44,6 +45,8 @@ int main(int argc, char **argv)
             .oom_score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC),
         });
     }
+    if (argc == 5 && strcmp(argv[1], "attach") == 0)
+        return attach(argv[2], (struct attachment){number(argv[3]), number(argv[4])});
     fputs("This is part of sandloop " SL_VERSION ", which starts it itself.\n", stderr);
     return 2;
 }

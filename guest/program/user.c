@@ -76,6 +76,8 @@ bool find_user(struct user *out, const char *spec)
 /* libc's wrappers would involve the threads of the parent, whose memory this may share. */
 bool become_user(const struct user *user)
 {
+    if (user->uid != 0 && user->uid == geteuid()) /* a provider that has no root to give us */
+        return true;
     return syscall(SYS_setgroups, user->group_count, user->groups) == 0 &&
            syscall(SYS_setgid, user->gid) == 0 && syscall(SYS_setuid, user->uid) == 0;
 }
