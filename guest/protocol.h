@@ -57,6 +57,8 @@ enum sl__guest_ending {
     SL__GUEST_KILLED,     /* by KILL */
     SL__GUEST_CPU_TIME,
     SL__GUEST_OUT_OF_MEMORY,
+    SL__GUEST_TIMED_OUT,
+    SL__GUEST_IDLE,
     SL__GUEST_NO_PROGRAM, /* this and the rest did not start; their number is an errno */
     SL__GUEST_NO_CWD,
     SL__GUEST_NO_USER,
@@ -80,6 +82,9 @@ enum sl__command_field {
     SL__COMMAND_USER = 'u',
     SL__COMMAND_MERGE = 'm',
     SL__COMMAND_CPU_MS = 't',
+    /* Clocks for the guest to keep, where the way to the host is too long or unsure. */
+    SL__COMMAND_TIMEOUT_MS = 'T',
+    SL__COMMAND_IDLE_MS = 'I',
     /* In place of a program, with a path for its one argument. It exits with 0 or an errno, and
      * names on stderr the entry that failed. */
     SL__COMMAND_PUT = 'P', /* unpack the tree on stdin */

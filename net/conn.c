@@ -310,6 +310,12 @@ sl_status sl__conn_start_tls(struct sl__conn *conn, struct sl__tls *tls,
     return rc;
 }
 
+void sl__conn_cut(struct sl__conn *conn)
+{
+    conn->lost = true;
+    shutdown(sl__socket_fd(conn->socket), SHUT_RDWR);
+}
+
 void sl__conn_on_close(struct sl__conn *conn, sl_callback_fn fn, void *context)
 {
     conn->on_close = fn;

@@ -28,6 +28,9 @@ sl_status sl__conn_start_tls(struct sl__conn *conn, struct sl__tls *tls,
 /* No task may be waiting on it. Does not wait. Accepts NULL. */
 void sl__conn_close(struct sl__conn *conn);
 
+/* Break it, so that a task that waits on it fails. Does not wait. */
+void sl__conn_cut(struct sl__conn *conn);
+
 /* Have sl__conn_close() call `fn`. */
 void sl__conn_on_close(struct sl__conn *conn, sl_callback_fn fn, void *context);
 

@@ -124,6 +124,9 @@ sl_status sl__http_read(sl_bytes *piece, struct sl__http_stream *stream, sl_dead
 /* Wait for the rest of the body, and put it in the `body` of the stream's response. */
 sl_status sl__http_read_all(struct sl__http_stream *stream, sl_deadline deadline, sl_error *err);
 
+/* Break its connection, so that a task that waits on it fails. Does not wait. */
+void sl__http_stream_cut(struct sl__http_stream *stream);
+
 /* Free it. The connection is kept if both sides had ended, and is cut otherwise.
  * No task may be waiting on it. Does not wait. Accepts NULL. */
 void sl__http_stream_close(struct sl__http_stream *stream);

@@ -318,6 +318,12 @@ sl_status sl__http_stream_collect(struct sl__http_response *out, struct sl__conn
     return rc;
 }
 
+void sl__http_stream_cut(struct sl__http_stream *stream)
+{
+    stream->sending = ABANDONED;
+    sl__conn_cut(stream->conn);
+}
+
 void sl__http_stream_close(struct sl__http_stream *stream)
 {
     if (!stream)

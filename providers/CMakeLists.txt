@@ -10,7 +10,8 @@ sl_layer(providers
             docker/guest_mode.c docker/hijack.c docker/options.c docker/scripts.c docker/upload.c
             docker/build.c docker/context.c docker/credential_helper.c docker/credentials.c
             docker/fetch.c docker/ignore.c docker/pull.c
-            json_reply.c e2b/api.c
+            json_reply.c labels.c tether.c
+            e2b/api.c e2b/box.c e2b/e2b.c e2b/envd.c e2b/envelope.c e2b/options.c e2b/packed_guest.c
             host/host.c
             local/local.c local/rootfs.c local/seccomp.c local/system.c
     USES sl_net sl_sandbox PkgConfig::libarchive PkgConfig::libseccomp)

@@ -5,8 +5,8 @@
 #include <strings.h>
 
 /* The first is the default. */
-static const struct sl__driver *const drivers[] = {&sl__local_driver, &sl__host_driver,
-                                                   &sl__docker_driver, &sl__podman_driver};
+static const struct sl__driver *const drivers[] = {
+    &sl__local_driver, &sl__host_driver, &sl__docker_driver, &sl__podman_driver, &sl__e2b_driver};
 
 const sl_provider_info *sl_provider_at(size_t index)
 {

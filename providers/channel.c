@@ -68,6 +68,14 @@ void sl__channel_send(struct sl__channel *channel, enum sl__message type, uint32
     sl__wake_one(&channel->has_mail);
 }
 
+/* Where each write is a call, a command's stdin should go with its start. It takes the tasks that
+ * feed it a turn or two to get going. */
+static void let_frames_gather(void)
+{
+    sl_yield();
+    sl_yield();
+}
+
 /* A failed write is left to the reader to explain: the guest may have said why it went. */
 static sl_status write_frames(void *context, sl_error *err)
 {
@@ -85,6 +93,8 @@ static sl_status write_frames(void *context, sl_error *err)
             rc = sl__wait(&channel->has_mail, channel->renews ? renewal : SL_FOREVER);
             continue;
         }
+        if (channel->transport.outages)
+            let_frames_gather();
         struct sl__buffer spent = batch;
         batch = channel->outbox;
         channel->outbox = spent;
@@ -127,6 +137,7 @@ static sl_status receive_for_run(struct sl__channel_run *run, const struct sl__f
 
     if (is_output && payload.size > 0 && run->unacknowledged <= MOST_UNACKNOWLEDGED) {
         run->unacknowledged += payload.size;
+        run->produced += payload.size;
         if (sl__output_queue_push(&run->output, frame->type == SL__STDOUT ? SL_STDOUT : SL_STDERR,
                                   payload) != SL_OK)
             return sl__no_memory(err);

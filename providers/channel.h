@@ -16,6 +16,9 @@ struct sl__transport {
     /* The stream has ended. Is the provider healthy, so that the guest alone has died? */
     bool (*guest_died)(void *context);
     void *context;
+    /* For a transport that hides its failures by trying again: how many there have been. Its delays
+     * must not be charged to commands, so the guest keeps their clocks. */
+    const uint64_t *outages;
 };
 
 /* The operations of a sandbox whose `self` is a channel. */

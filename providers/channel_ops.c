@@ -11,6 +11,8 @@ enum {
     ACKNOWLEDGE_EVERY = SL__WINDOW / 4
 };
 
+#define LONGEST_CLOCK_MS ((uint64_t)1 << 40)
+
 static void describe(struct sl__buffer *fields, const struct sl__command *command)
 {
     for (const char *const *arg = command->argv; *arg; arg++)
@@ -27,12 +29,22 @@ static void describe(struct sl__buffer *fields, const struct sl__command *comman
         sl__field_number(fields, SL__COMMAND_CPU_MS, command->cpu_time_ms);
 }
 
+static void describe_clocks(struct sl__buffer *fields, const struct sl__command *command)
+{
+    if (command->timeout_ms < LONGEST_CLOCK_MS)
+        sl__field_number(fields, SL__COMMAND_TIMEOUT_MS, command->timeout_ms);
+    if (command->idle_timeout_ms < LONGEST_CLOCK_MS)
+        sl__field_number(fields, SL__COMMAND_IDLE_MS, command->idle_timeout_ms);
+}
+
 /* `fields` may have a file action in it already, and is freed. */
 static sl_status begin(struct sl__channel_run **out, struct sl__channel *channel,
                        const struct sl__command *command, struct sl__buffer fields, sl_error *err)
 {
     fields.limit = SL__COMMAND_SIZE;
     describe(&fields, command);
+    if (channel->transport.outages)
+        describe_clocks(&fields, command);
 
     bool possible = channel->failure.status == SL_OK && fields.status != SL_ENOMEM;
     struct sl__channel_run *run = possible ? calloc(1, sizeof *run) : NULL;
@@ -46,6 +58,7 @@ static sl_status begin(struct sl__channel_run **out, struct sl__channel *channel
     run->command = command;
     run->id = ++channel->last_id;
     run->stdin_window = SL__WINDOW;
+    run->outages = channel->transport.outages ? *channel->transport.outages : 0;
     sl__list_append(&channel->runs, &run->link);
 
     if (fields.status == SL_ELIMIT) { /* as the kernel would answer */
@@ -82,6 +95,8 @@ static struct sl__command_event ending_of(const struct sl__channel_run *run)
         [SL__GUEST_KILLED] = SL_ENDED_CANCELLED,
         [SL__GUEST_CPU_TIME] = SL_ENDED_CPU_TIME,
         [SL__GUEST_OUT_OF_MEMORY] = SL_ENDED_OUT_OF_MEMORY,
+        [SL__GUEST_TIMED_OUT] = SL_ENDED_TIMED_OUT,
+        [SL__GUEST_IDLE] = SL_ENDED_IDLE,
     };
     struct sl__command_event event = {
         .ending = run->ending < SL_COUNT(endings) ? endings[run->ending] : SL_ENDED_NOT_STARTED,
@@ -94,6 +109,17 @@ static struct sl__command_event ending_of(const struct sl__channel_run *run)
     else if (run->ending == SL__GUEST_NO_USER)
         event.obstacle = run->command->user;
     return event;
+}
+
+/* An outage cannot slow a command that needs nothing more of the host: one whose input came with
+ * its start, and whose output fits the window. */
+static bool was_held_up(const struct sl__channel_run *run)
+{
+    const uint64_t *outages = run->channel->transport.outages;
+    bool ran_out = run->ending == SL__GUEST_TIMED_OUT || run->ending == SL__GUEST_IDLE;
+
+    return ran_out && outages && *outages != run->outages &&
+           (run->command->has_stdin || run->produced > SL__WINDOW - 2 * SL__FRAME_PAYLOAD);
 }
 
 static void acknowledge(struct sl__channel_run *run)
@@ -120,6 +146,8 @@ static sl_status next_event(struct sl__command_event *out, void *context, sl_dea
             run->consumed += out->bytes.size;
             return SL_OK;
         }
+        if (was_held_up(run))
+            return sl_fail(err, SL_ELOST, "its time ran out while the connection was failing");
         if (run->ended) {
             *out = ending_of(run);
             return SL_OK;

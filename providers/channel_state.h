@@ -36,6 +36,8 @@ struct sl__channel_run {
     size_t unacknowledged; /* of all that has arrived */
     size_t consumed;       /* the part of that which is done with */
     size_t stdin_window;
+    uint64_t produced;
+    uint64_t outages; /* the transport's count when it began */
 
     bool ended;
     enum sl__guest_ending ending;

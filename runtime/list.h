@@ -26,6 +26,15 @@ static inline void sl__list_append(struct sl__list *list, struct sl__link *link)
     list->last = link;
 }
 
+/* Put `link` before `later`, or last if that is NULL. */
+static inline void sl__list_insert(struct sl__list *list, struct sl__link *link,
+                                   struct sl__link *later)
+{
+    *link = (struct sl__link){later ? later->previous : list->last, later};
+    *(link->previous ? &link->previous->next : &list->first) = link;
+    *(later ? &later->previous : &list->last) = link;
+}
+
 static inline void sl__list_remove(struct sl__list *list, struct sl__link *link)
 {
     *(list->first == link ? &list->first : &link->previous->next) = link->next;

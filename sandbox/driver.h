@@ -24,6 +24,8 @@ struct sl__command {
     bool merge_stderr;
     bool has_stdin; /* if not, it reads end-of-file at once */
     uint64_t cpu_time_ms;
+    uint64_t timeout_ms; /* these two are for a sandbox that keeps the clocks itself */
+    uint64_t idle_timeout_ms;
 };
 
 struct sl__command_event {
@@ -77,12 +79,15 @@ struct sl__box {
     const char *workdir;
     const char *user;
     uint64_t ruled_out; /* capabilities of the provider that this sandbox lacks */
+    /* Not 0 if it keeps its commands' clocks: how late the word of a time-out may come before the
+     * command counts as lost. */
+    uint64_t clock_slack_ms;
 };
 
 /* Borrowed until the sandbox is destroyed. */
 struct sl__order {
     sl_sandbox_opts opts;
-    const char *token; /* the same for every try, and for no other sandbox */
+    const char *token; /* no other sandbox's, and the same for every try but see `landing_ms` */
     const char *owner; /* see owner.h */
     const char *batch; /* shared by the sandboxes of one open provider */
     struct sl__origin origin;
@@ -107,10 +112,22 @@ struct sl__query {
     void *context;
 };
 
+/* How an open provider is to be treated. Zero means that a term does not apply. */
+struct sl__terms {
+    size_t most_live;
+    size_t most_creating;
+    uint64_t lease_ms; /* the life of a sandbox that has no ttl, from its create or last `renew` */
+    /* How long a create may go on after it was sent. The try after one that may be going on has a
+     * new token. */
+    uint64_t landing_ms;
+};
+
 struct sl__driver {
     sl_provider_info info;
     const struct sl__setting *settings; /* ends with a NULL key */
     const char *const *options;         /* the keys of sl_sandbox_opts.options that it takes */
+    uint64_t advice_for;                /* capabilities that it lacks, and has advice about */
+    const char *advice;
 
     /* Optional: work out settings that come from files. It runs on the pool. */
     sl_status (*discover)(struct sl__settings *settings, sl_error *err);
@@ -119,6 +136,8 @@ struct sl__driver {
                       sl_deadline deadline, sl_error *err);
     /* Runs shielded. */
     void (*close)(void *state);
+    /* Optional. */
+    struct sl__terms (*terms)(void *state);
 
     /* Refuse what capabilities are too coarse to tell. Does not wait. */
     sl_status (*check)(void *state, const sl_sandbox_opts *opts, sl_error *err);
@@ -130,6 +149,8 @@ struct sl__driver {
                         sl_deadline deadline, sl_error *err);
     /* Frees `box` whatever the result. Runs shielded. */
     sl_status (*destroy)(struct sl__box *box, sl_deadline deadline, sl_error *err);
+    /* With a lease. One that has gone is SL_ESANDBOX_NOT_FOUND. */
+    sl_status (*renew)(void *state, const char *id, sl_deadline deadline, sl_error *err);
 
     /* With SL_CAN_PORTS. *out lasts as long as `box`. */
     sl_status (*address)(const char **out, struct sl__box *box, uint16_t port, sl_deadline deadline,
@@ -139,6 +160,15 @@ struct sl__driver {
     sl_status (*list)(void *state, const struct sl__query *query, sl_deadline deadline,
                       sl_error *err);
     sl_status (*remove)(void *state, const char *id, sl_deadline deadline, sl_error *err);
+
+    /* With SL_CAN_SUSPEND. All but `snapshot` may be repeated, and its *out lasts as long as `box`.
+     */
+    sl_status (*pause)(struct sl__box *box, sl_deadline deadline, sl_error *err);
+    sl_status (*resume)(struct sl__box *box, sl_deadline deadline, sl_error *err);
+    sl_status (*snapshot)(const char **out, struct sl__box *box, const char *name,
+                          sl_deadline deadline, sl_error *err);
+    sl_status (*remove_snapshot)(void *state, const char *snapshot, sl_deadline deadline,
+                                 sl_error *err);
 };
 
 /* As sl_provider_open(), for any driver. */

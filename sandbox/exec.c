@@ -81,6 +81,8 @@ static sl_status describe_command(sl_process *process, sl_error *err)
         .merge_stderr = opts->merge_stderr,
         .has_stdin = opts->stdin_stream || opts->stdin_bytes.size > 0,
         .cpu_time_ms = opts->cpu_time_ms,
+        .timeout_ms = opts->timeout_ms,
+        .idle_timeout_ms = opts->idle_timeout_ms,
     };
     process->outlet = (struct sl__outlet){
         .origin = process->box->order.origin,

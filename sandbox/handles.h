@@ -5,7 +5,20 @@
 #include "runtime/random.h"
 #include "runtime/task.h"
 #include "sandbox/driver.h"
+#include "sandbox/limiter.h"
 #include "sandbox/owner.h"
+
+struct sl__leases {
+    struct sl__list boxes; /* in the order that they fall due */
+    sl_scope *scope;
+    size_t renewers;
+};
+
+struct sl__strays {
+    sl_scope *scope;
+    size_t count;
+    sl_deadline landed_by;
+};
 
 struct sl_provider {
     const struct sl__driver *driver;
@@ -22,8 +35,10 @@ struct sl_provider {
     struct sl__owner_label owner_label;
     struct sl__token batch;
 
-    sl_deadline paused_until; /* by a rate limit, for every attempt */
-    struct sl__waiters room;  /* for a place in a full quota */
+    struct sl__terms terms;
+    struct sl__limiter limiter;
+    struct sl__leases leases;
+    struct sl__strays strays;
     /* Set once a sandbox may be left: the time by which a create still under way has landed. */
     sl_deadline doubt_until;
 };
@@ -34,12 +49,21 @@ struct sl_sandbox {
     struct sl__order order;
     struct sl__token token;
     struct sl__arena arena;
+
+    bool has_place; /* in the limiter */
+    struct sl__link lease;
+    sl_deadline renew_at; /* 0 unless it is in the list of leases */
+    bool paused;
+    bool changing; /* by a pause, a resume or a snapshot */
 };
 
 /* options.c */
 sl_status sl__options_check(const sl_provider *provider, const sl_sandbox_opts *opts,
                             sl_error *err);
 void sl__options_copy(sl_sandbox_opts *opts, struct sl__arena *arena);
+sl_status sl__require_of_provider(const sl_provider *provider, uint64_t capability, sl_error *err);
+
+/* A paused sandbox can do nothing. */
 sl_status sl__require_capability(const sl_sandbox *box, uint64_t capability, sl_error *err);
 
 /* Turns the sandbox's own user into NULL, and refuses another unless there is SL_CAN_USERS. */
@@ -52,12 +76,30 @@ uint64_t sl__backoff_ms(const sl_provider *provider, unsigned tries, const sl_er
 sl_status sl__retry(const sl_provider *provider, sl_task_fn fn, void *context, sl_deadline deadline,
                     sl_error *err);
 
+/* The same, but a rate limit uses up no try, and is waited out until the deadline. */
+sl_status sl__retry_patiently(const sl_provider *provider, sl_task_fn fn, void *context,
+                              sl_deadline deadline, sl_error *err);
+
 /* provision.c: these set and clear box->box. */
 sl_status sl__provision(sl_sandbox *box, sl_deadline deadline, sl_error *err);
 sl_status sl__dispose(sl_sandbox *box, sl_error *err);
 
-/* inventory.c: destroy what has this token or, given NULL, all that the provider has made. */
-sl_status sl__reconcile(sl_provider *provider, const char *token, sl_deadline deadline,
-                        sl_error *err);
+/* A running sandbox has a place in the limiter and a lease. To vacate twice is harmless. */
+sl_status sl__occupy(sl_sandbox *box, const struct sl__turn *turn, sl_error *err);
+void sl__vacate(sl_sandbox *box);
+
+/* lease.c: none of these waits but the last. */
+sl_status sl__lease_begin(sl_sandbox *box, sl_error *err);
+void sl__lease_end(sl_sandbox *box);
+void sl__leases_close(struct sl__leases *leases);
+
+/* strays.c: destroy the sandbox with this token if it appears. Closing waits for that. */
+void sl__strays_watch(sl_provider *provider, const struct sl__token *token, sl_deadline landed_by);
+void sl__strays_close(sl_provider *provider);
+
+/* inventory.c: destroy what has this token or, given NULL, all that the provider has made.
+ * `count`, which may be NULL, receives how many that was, or 0 on failure. */
+sl_status sl__reconcile(size_t *count, sl_provider *provider, const char *token,
+                        sl_deadline deadline, sl_error *err);
 
 #endif

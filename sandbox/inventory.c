@@ -86,7 +86,7 @@ sl_status sl__inventory_take(struct sl__inventory *out, sl_provider *provider, s
     if (!(provider->info.capabilities & SL_CAN_RECONCILE))
         return SL_OK;
 
-    sl_status rc = sl__retry(provider, list_once, &survey, deadline, err);
+    sl_status rc = sl__retry_patiently(provider, list_once, &survey, deadline, err);
     if (rc == SL_OK)
         sl__offload(judge_owners, &survey);
     return rc;
@@ -111,8 +111,8 @@ static sl_status remove_items(void *context, sl_error *err)
 
         if (purge->only_abandoned && item->owner_state != SL__OWNER_DEAD)
             continue;
-        item->removed =
-            sl__retry(purge->provider, remove_once, &removal, purge->deadline, err) == SL_OK;
+        item->removed = sl__retry_patiently(purge->provider, remove_once, &removal, purge->deadline,
+                                            err) == SL_OK;
         if (!item->removed) {
             purge->failure = *err;
             if (++purge->failures <= NAMED_SURVIVORS)
@@ -148,15 +148,17 @@ sl_status sl__inventory_collect(struct sl__inventory *inventory, sl_provider *pr
     return run_purge(&(struct purge){provider, inventory, true, deadline}, err);
 }
 
-sl_status sl__reconcile(sl_provider *provider, const char *token, sl_deadline deadline,
-                        sl_error *err)
+sl_status sl__reconcile(size_t *count, sl_provider *provider, const char *token,
+                        sl_deadline deadline, sl_error *err)
 {
     struct sl__inventory found = {0};
     struct survey survey = {provider, &found, {token, provider->batch.text}, deadline};
-    sl_status rc = sl__retry(provider, list_once, &survey, deadline, err);
+    sl_status rc = sl__retry_patiently(provider, list_once, &survey, deadline, err);
 
     if (rc == SL_OK)
         rc = run_purge(&(struct purge){provider, &found, false, deadline}, err);
+    if (count)
+        *count = rc == SL_OK ? found.count : 0;
     sl__inventory_free(&found);
     return rc;
 }

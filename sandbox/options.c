@@ -23,19 +23,31 @@ const char *sl_capability_name(uint64_t capability)
     return NULL;
 }
 
-static sl_status require(const char *provider, uint64_t available, uint64_t wanted, sl_error *err)
+static sl_status require(const sl_provider *provider, uint64_t available, uint64_t wanted,
+                         sl_error *err)
 {
     uint64_t missing = wanted & ~available;
+    uint64_t first = missing & -missing;
 
     if (!missing)
         return SL_OK;
-    return sl_fail(err, SL_EUNSUPPORTED, "the %s provider lacks the capability \"%s\"", provider,
-                   sl_capability_name(missing & -missing));
+    sl_fail(err, SL_EUNSUPPORTED, "the %s provider lacks the capability \"%s\"",
+            provider->info.name, sl_capability_name(first));
+    if (first & provider->driver->advice_for)
+        sl__error_suggest(err, "%s", provider->driver->advice);
+    return SL_EUNSUPPORTED;
+}
+
+sl_status sl__require_of_provider(const sl_provider *provider, uint64_t capability, sl_error *err)
+{
+    return require(provider, provider->info.capabilities, capability, err);
 }
 
 sl_status sl__require_capability(const sl_sandbox *box, uint64_t capability, sl_error *err)
 {
-    return require(box->provider->info.name, sl_sandbox_capabilities(box), capability, err);
+    if (box->paused)
+        return sl_fail(err, SL_EINVAL, "the sandbox is paused");
+    return require(box->provider, sl_sandbox_capabilities(box), capability, err);
 }
 
 sl_status sl__check_user(const char **user, const sl_sandbox *box, sl_error *err)
@@ -122,7 +134,7 @@ sl_status sl__options_check(const sl_provider *provider, const sl_sandbox_opts *
     sl_error failure;
 
     if (check_values(opts, &failure) != SL_OK ||
-        require(name, provider->info.capabilities, capabilities_wanted(opts), &failure) != SL_OK)
+        sl__require_of_provider(provider, capabilities_wanted(opts), &failure) != SL_OK)
         return sl__error_copy(err, &failure);
 
     const char *unknown = sl__pairs_unknown(opts->options, provider->driver->options);

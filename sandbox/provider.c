@@ -70,7 +70,13 @@ static sl_status set_up(sl_provider *provider, const sl_provider_opts *opts, sl_
     if (rc != SL_OK)
         return rc;
     sl__offload(identify_owner, provider);
-    return sl__retry(provider, open_driver, &(struct opening){provider, deadline}, deadline, err);
+    rc = sl__retry_patiently(provider, open_driver, &(struct opening){provider, deadline}, deadline,
+                             err);
+    if (rc == SL_OK && provider->driver->terms)
+        provider->terms = provider->driver->terms(provider->state);
+    sl__limiter_init(&provider->limiter, provider->retry_delay_ms, provider->terms.most_live,
+                     provider->terms.most_creating);
+    return rc;
 }
 
 sl_status sl__provider_open(sl_provider **out, const struct sl__driver *driver,
@@ -106,10 +112,11 @@ sl_status sl__provider_settle(sl_provider *provider, sl_error *err)
     if (!provider->doubt_until)
         return SL_OK;
     sl_shield_enter();
+    sl__strays_close(provider);
     sl_sleep_until(provider->doubt_until);
     provider->doubt_until = 0;
 
-    sl_status rc = sl__reconcile(provider, NULL, sl_after_ms(provider->call_timeout_ms), err);
+    sl_status rc = sl__reconcile(NULL, provider, NULL, sl_after_ms(provider->call_timeout_ms), err);
     sl_shield_leave();
     if (rc != SL_OK) {
         sl__error_wrap(err, "sandboxes may be left");
@@ -125,6 +132,7 @@ sl_status sl_provider_close(sl_provider *provider, sl_error *err)
 
     sl_status rc = sl__provider_settle(provider, err);
     sl_shield_enter();
+    sl__leases_close(&provider->leases);
     provider->driver->close(provider->state);
     sl_shield_leave();
     sl__settings_free(&provider->settings);

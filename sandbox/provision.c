@@ -15,9 +15,11 @@ struct provisioning {
     sl_sandbox *box;
     sl_provider *provider;
     sl_deadline deadline;
+    struct sl__turn turn;
     unsigned tries;
-    unsigned times_queued;
-    bool in_doubt; /* an earlier try may have made a sandbox that we have no handle for */
+    bool queueing;         /* the latest try was throttled, which is the limiter's to deal with */
+    bool in_doubt;         /* it may have made a sandbox that we have no handle for */
+    sl_deadline landed_by; /* if so: when that can no longer appear */
 };
 
 static bool can_reconcile(const sl_provider *provider)
@@ -32,6 +34,21 @@ static void look_again_at_close(sl_provider *provider, uint64_t after_ms)
     provider->doubt_until = SL_MAX(provider->doubt_until, when);
 }
 
+sl_status sl__occupy(sl_sandbox *box, const struct sl__turn *turn, sl_error *err)
+{
+    sl__limiter_succeed(&box->provider->limiter, turn);
+    box->has_place = true;
+    return sl__lease_begin(box, err);
+}
+
+void sl__vacate(sl_sandbox *box)
+{
+    sl__lease_end(box);
+    if (box->has_place)
+        sl__limiter_leave(&box->provider->limiter);
+    box->has_place = false;
+}
+
 sl_status sl__dispose(sl_sandbox *box, sl_error *err)
 {
     sl_provider *provider = box->provider;
@@ -40,16 +57,18 @@ sl_status sl__dispose(sl_sandbox *box, sl_error *err)
     char id[128];
 
     snprintf(id, sizeof id, "%s", box->box->id);
+    sl__lease_end(box);
     sl_shield_enter();
     sl_status rc = provider->driver->destroy(box->box, deadline, &failure);
     box->box = NULL;
     if (rc != SL_OK && can_reconcile(provider)) {
-        if (sl__reconcile(provider, box->order.token, deadline, NULL) == SL_OK)
+        if (sl__reconcile(NULL, provider, box->order.token, deadline, NULL) == SL_OK)
             rc = SL_OK;
         else
             look_again_at_close(provider, 0);
     }
     sl_shield_leave();
+    sl__vacate(box);
     if (rc == SL_OK)
         return SL_OK;
     sl__error_wrap(&failure, "destroy sandbox %s", id);
@@ -58,21 +77,28 @@ sl_status sl__dispose(sl_sandbox *box, sl_error *err)
 
 static sl_status settle_doubt(struct provisioning *work)
 {
-    sl_status rc = SL_OK;
+    sl_sandbox *box = work->box;
+    bool in_doubt = work->in_doubt;
+    bool may_land = sl_now() < work->landed_by;
+    size_t found;
 
-    if (work->in_doubt && can_reconcile(work->provider)) {
-        sl_shield_enter();
-        rc = sl__reconcile(work->provider, work->box->order.token,
-                           sl_after_ms(work->box->order.opts.cleanup_ms), NULL);
-        sl_shield_leave();
-    }
     work->in_doubt = false;
-    return rc;
+    if (!in_doubt || !can_reconcile(work->provider))
+        return SL_OK;
+    sl_shield_enter();
+    sl_status rc = sl__reconcile(&found, work->provider, box->order.token,
+                                 sl_after_ms(box->order.opts.cleanup_ms), NULL);
+    sl_shield_leave();
+    if (found > 0 || !may_land)
+        return rc;
+
+    /* The next try's sandbox must not be taken for the stray. */
+    sl__strays_watch(work->provider, &box->token, work->landed_by);
+    return rc == SL_OK ? sl__token_make(&box->token, NULL) : rc;
 }
 
 /* Wait without holding a slot that another attempt could use. */
-static sl_status stand_aside(const struct provisioning *work, struct sl__waiters *waiters,
-                             sl_deadline until)
+static sl_status stand_aside(const struct provisioning *work, sl_deadline until)
 {
     sl_semaphore *slot = work->box->order.opts.slot;
 
@@ -81,9 +107,7 @@ static sl_status stand_aside(const struct provisioning *work, struct sl__waiters
     if (slot)
         sl_semaphore_release(slot);
 
-    sl_status rc = waiters ? sl__wait(waiters, until) : sl_sleep_until(until);
-    if (rc == SL_ETIMEDOUT)
-        rc = SL_OK;
+    sl_status rc = sl_sleep_until(until);
     if (slot && rc == SL_OK)
         rc = sl_semaphore_acquire(slot, work->deadline);
     if (slot && rc != SL_OK)
@@ -91,84 +115,76 @@ static sl_status stand_aside(const struct provisioning *work, struct sl__waiters
     return rc;
 }
 
-/* Attempts resume at scattered times, or the end of a pause would be a burst. */
-static sl_status sit_out_pause(const struct provisioning *work, sl_error *err)
+static void clear_up(struct provisioning *work, const sl_error *failure, sl_deadline sent)
 {
-    const sl_provider *provider = work->provider;
-    sl_status rc = SL_OK;
+    sl_provider *provider = work->provider;
 
-    while (rc == SL_OK && provider->paused_until > sl_now()) {
-        double scatter = (double)provider->retry_delay_ms * sl__random_fraction();
-
-        rc = stand_aside(work, NULL, provider->paused_until + (uint64_t)scatter);
+    work->landed_by = 0;
+    if (work->box->box) {
+        work->in_doubt = sl__dispose(work->box, NULL) != SL_OK;
+    } else if (failure->fault == SL_FAULT_AMBIGUOUS || failure->status == SL_ECANCELED) {
+        work->in_doubt = true;
+        work->landed_by = sent + provider->terms.landing_ms;
+        if (can_reconcile(provider))
+            look_again_at_close(provider, DELAYS_TO_LAND * provider->retry_delay_ms);
     }
-    if (rc == SL_ETIMEDOUT)
-        return sl_fail(err, SL_ERATE_LIMIT, "the provider asked for a pause beyond the deadline");
-    return sl__explain(err, rc);
+}
+
+static sl_status create(struct provisioning *work, sl_error *err)
+{
+    sl_sandbox *box = work->box;
+    sl_provider *provider = work->provider;
+    sl_deadline sent = sl_now();
+    sl_status rc =
+        provider->driver->create(&box->box, provider->state, &box->order,
+                                 SL_MIN(work->deadline, sent + provider->create_timeout_ms), err);
+
+    if (rc == SL_OK) {
+        rc = sl__occupy(box, &work->turn, err);
+        if (rc != SL_OK)
+            clear_up(work, err, sent);
+        return rc;
+    }
+    clear_up(work, err, sent);
+
+    bool is_news = sl__limiter_fail(&provider->limiter, &work->turn, err);
+    work->queueing =
+        err->fault == SL_FAULT_RATE_LIMIT && !sl__limiter_is_hopeless(&provider->limiter);
+    if (is_news)
+        sl__warn(&box->order.origin, sl_status_describe(rc)->code, "%s: %s",
+                 rc == SL_EQUOTA ? "waiting for room" : "slowing down", err->message);
+    return rc;
 }
 
 static sl_status try_once(struct provisioning *work, sl_error *err)
 {
-    sl_sandbox *box = work->box;
     sl_provider *provider = work->provider;
-    const struct sl__driver *driver = provider->driver;
-    sl_status rc = sit_out_pause(work, err);
+    sl_status rc = SL_OK;
 
-    if (rc == SL_OK && driver->prepare)
-        rc = driver->prepare(provider->state, &box->order, work->deadline, err);
-    if (rc == SL_OK && sl_cancelled())
-        rc = sl__explain(err, SL_ECANCELED);
-    if (rc != SL_OK)
-        return rc;
-
-    sl_deadline patience = sl_after_ms(provider->create_timeout_ms);
-    rc = driver->create(&box->box, provider->state, &box->order, SL_MIN(work->deadline, patience),
-                        err);
+    work->queueing = false;
+    if (provider->driver->prepare)
+        rc = provider->driver->prepare(provider->state, &work->box->order, work->deadline, err);
     if (rc == SL_OK)
-        return SL_OK;
-    if (box->box) {
-        work->in_doubt = sl__dispose(box, NULL) != SL_OK;
-    } else if (err->fault == SL_FAULT_AMBIGUOUS || rc == SL_ECANCELED) {
-        work->in_doubt = true;
-        if (can_reconcile(provider))
-            look_again_at_close(provider, DELAYS_TO_LAND * provider->retry_delay_ms);
-    }
-    return rc;
+        rc = sl__limiter_enter(&provider->limiter, &work->turn, work->deadline, err);
+    return rc == SL_OK ? create(work, err) : rc;
 }
 
-static void announce_retry(const struct sl__origin *origin, const char *plan,
-                           const sl_error *failure)
-{
-    char message[sizeof failure->message + 64];
-
-    snprintf(message, sizeof message, "%s: %s", plan, failure->message);
-    sl__emit(origin, (sl_event){.kind = SL_EVENT_DIAGNOSTIC,
-                                .key = sl_status_describe(failure->status)->code,
-                                .message = message,
-                                .error = failure});
-}
-
-/* Returns SL_OK when it is time for another try. */
+/* Returns SL_OK when it is time for another try. One that queues keeps its slot, since whoever
+ * took that would only queue behind it. */
 static sl_status back_off(struct provisioning *work, const sl_error *failure)
 {
-    sl_provider *provider = work->provider;
-    const struct sl__origin *origin = &work->box->order.origin;
-    bool limited = failure->fault == SL_FAULT_RATE_LIMIT;
-    bool queueing = limited && failure->status == SL_EQUOTA;
-    unsigned count = queueing ? ++work->times_queued : ++work->tries;
-    sl_deadline until = sl_after_ms(sl__backoff_ms(provider, count, failure));
-
-    if (limited && (failure->retry_after_ms || !queueing)) {
-        sl_deadline pause = sl_after_ms(SL_MAX(failure->retry_after_ms, provider->retry_delay_ms));
-
-        provider->paused_until = SL_MAX(provider->paused_until, pause);
-    }
-    if (failure->fault == SL_FAULT_PERMANENT || sl_cancelled() || work->tries == TRIES ||
-        (work->in_doubt && !can_reconcile(provider)))
+    if (failure->fault == SL_FAULT_PERMANENT || sl_cancelled() ||
+        (work->in_doubt && !can_reconcile(work->provider)))
+        return failure->status;
+    if (work->queueing)
+        return SL_OK;
+    if (++work->tries == TRIES)
         return failure->status;
 
-    announce_retry(origin, queueing ? "waiting for room" : "trying the create again", failure);
-    return stand_aside(work, queueing ? &provider->room : NULL, until);
+    sl_deadline until = sl_after_ms(sl__backoff_ms(work->provider, work->tries, failure));
+    sl__warn(&work->box->order.origin, sl_status_describe(failure->status)->code,
+             "trying the create again: %s", failure->message);
+    return stand_aside(work, until);
 }
 
 sl_status sl__provision(sl_sandbox *box, sl_deadline deadline, sl_error *err)
@@ -178,12 +194,12 @@ sl_status sl__provision(sl_sandbox *box, sl_deadline deadline, sl_error *err)
     sl_error latest;
 
     while (try_once(&work, &latest) != SL_OK) {
-        if (first.status == SL_OK)
+        if (first.status == SL_OK && !work.queueing)
             first = latest;
 
         bool again = back_off(&work, &latest) == SL_OK;
         if (settle_doubt(&work) != SL_OK)
-            latest = first;
+            latest = first.status == SL_OK ? latest : first;
         else if (again)
             continue;
 

@@ -4,7 +4,8 @@
 
 enum {
     TRIES = 3,
-    LONGEST_DOUBLING = 5
+    LONGEST_DOUBLING = 5,
+    LONGEST_THROTTLING_MS = 10 * 60 * 1000,
 };
 
 uint64_t sl__backoff_ms(const sl_provider *provider, unsigned tries, const sl_error *failure)
@@ -16,15 +17,18 @@ uint64_t sl__backoff_ms(const sl_provider *provider, unsigned tries, const sl_er
     return SL_MAX(jittered, failure->retry_after_ms);
 }
 
-sl_status sl__retry(const sl_provider *provider, sl_task_fn fn, void *context, sl_deadline deadline,
-                    sl_error *err)
+static sl_status retry(const sl_provider *provider, sl_task_fn fn, void *context, bool patient,
+                       sl_deadline deadline, sl_error *err)
 {
+    sl_deadline hopeless = sl_after_ms(LONGEST_THROTTLING_MS);
+    unsigned excused = 0;
     sl_error failure;
 
     for (unsigned tries = 1;; tries++) {
         if (fn(context, &failure) == SL_OK)
             return SL_OK;
-        if (failure.fault == SL_FAULT_PERMANENT || tries == TRIES)
+        excused += patient && failure.fault == SL_FAULT_RATE_LIMIT && sl_now() < hopeless;
+        if (failure.fault == SL_FAULT_PERMANENT || tries - excused == TRIES)
             break;
 
         sl_deadline resume = sl_after_ms(sl__backoff_ms(provider, tries, &failure));
@@ -34,4 +38,16 @@ sl_status sl__retry(const sl_provider *provider, sl_task_fn fn, void *context, s
             return sl__explain(err, SL_ECANCELED);
     }
     return sl__error_copy(err, &failure);
+}
+
+sl_status sl__retry(const sl_provider *provider, sl_task_fn fn, void *context, sl_deadline deadline,
+                    sl_error *err)
+{
+    return retry(provider, fn, context, false, deadline, err);
+}
+
+sl_status sl__retry_patiently(const sl_provider *provider, sl_task_fn fn, void *context,
+                              sl_deadline deadline, sl_error *err)
+{
+    return retry(provider, fn, context, true, deadline, err);
 }

@@ -74,7 +74,6 @@ sl_status sl_sandbox_close(sl_sandbox *box, sl_error *err)
         return SL_OK;
 
     sl_status rc = sl__dispose(box, err);
-    sl__wake_one(&box->provider->room);
     free_handle(box);
     return rc;
 }

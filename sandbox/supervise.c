@@ -133,11 +133,14 @@ static sl_status feed(void *context, sl_error *err)
 /* Returns when the relay is done or there is a reason to kill. */
 static void keep_clocks(sl_process *process)
 {
+    uint64_t slack_ms = process->box->box->clock_slack_ms;
+    uint64_t idle_ms = slack_ms ? SL_UNLIMITED : process->opts.idle_timeout_ms;
     /* The extra millisecond makes up for the clock's rounding. */
-    sl_deadline timeout = later_by(process->started_us / 1000 + 1, process->opts.timeout_ms);
+    sl_deadline timeout =
+        later_by(process->started_us / 1000 + 1 + slack_ms, process->opts.timeout_ms);
 
     while (!process->relayed && !process->kill_reason) {
-        uint64_t idle = later_by(process->last_heard_ms + 1, process->opts.idle_timeout_ms);
+        uint64_t idle = later_by(process->last_heard_ms + 1, idle_ms);
         sl_deadline soonest_idle = listened_at(process, idle);
 
         if (sl_now() >= timeout)
@@ -171,6 +174,16 @@ static void kill_and_relay(sl_process *process, sl_error *err)
         lose(process, err);
 }
 
+/* Where the sandbox keeps the clocks, ours runs out only if the command was held up on its way. */
+static void name_the_kill(sl_process *process)
+{
+    process->end.ending = process->kill_reason;
+    if (process->kill_reason == SL_ENDED_TIMED_OUT && process->box->box->clock_slack_ms) {
+        process->end.ending = SL_ENDED_LOST;
+        sl_fail(&process->failure, SL_ELOST, "the sandbox was out of reach for too long");
+    }
+}
+
 static void clean_up(sl_process *process, sl_error *err)
 {
     sl_deadline deadline = sl_after_ms(process->box->order.opts.cleanup_ms);
@@ -181,7 +194,7 @@ static void clean_up(sl_process *process, sl_error *err)
     if (process->end.duration_us == 0)
         process->end.duration_us = sl__now_us() - process->started_us;
     if (process->end.ending == SL_ENDED_CANCELLED && process->kill_reason)
-        process->end.ending = process->kill_reason;
+        name_the_kill(process);
     /* The connection may be lost while the command runs on. */
     if (process->end.ending == SL_ENDED_LOST && !process->kill_reason)
         ops_of(process)->kill(process->run, deadline, err);

@@ -12,7 +12,6 @@
 #include <inttypes.h>
 
 enum {
-    CREATE_MS = 60 * 60 * 1000, /* which has room to build an image or queue for a quota */
     HURRIED_TEARDOWN_MS = 3000,
 };
 
@@ -45,8 +44,9 @@ static sl_status create(struct attempt *attempt, sl_error *err)
     opts.attempt = attempt->origin.attempt;
     opts.slot = attempt->stage->slots;
 
-    sl_status rc = sl_sandbox_open(&attempt->scene.box, attempt->stage->provider, &opts,
-                                   sl_after_ms(CREATE_MS), err);
+    /* Each try has a deadline, and the queue for a quota may be as long as the run. */
+    sl_status rc =
+        sl_sandbox_open(&attempt->scene.box, attempt->stage->provider, &opts, SL_FOREVER, err);
     attempt->stage->any_created |= rc == SL_OK;
     return rc;
 }

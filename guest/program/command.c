@@ -37,19 +37,25 @@ static size_t forward(struct command *command, enum command_pipe pipe, size_t mo
         close_if_open(&command->pipes[pipe]);
     if (size <= 0)
         return 0;
+    command->heard_us = now_us();
     if (!command->ended)
         outbox_commit(pipe == PIPE_STDOUT ? SL__STDOUT : SL__STDERR, command->id, (size_t)size);
     return (size_t)size;
 }
 
-/* Only what the pipe holds now: a child in the background may never stop writing. */
-static void forward_last(struct command *command, enum command_pipe pipe)
+static size_t held_in(int pipe)
 {
     int held = 0;
 
-    if (command->pipes[pipe] < 0 || ioctl(command->pipes[pipe], FIONREAD, &held) != 0)
-        return;
-    size_t left = held < SL__LAST_OUTPUT ? (size_t)held : SL__LAST_OUTPUT;
+    return pipe >= 0 && ioctl(pipe, FIONREAD, &held) == 0 ? (size_t)held : 0;
+}
+
+/* Only what the pipe holds now: a child in the background may never stop writing. */
+static void forward_last(struct command *command, enum command_pipe pipe)
+{
+    size_t held = held_in(command->pipes[pipe]);
+    size_t left = held < SL__LAST_OUTPUT ? held : SL__LAST_OUTPUT;
+
     for (size_t sent = 1; left > 0 && sent > 0; left -= sent)
         sent = forward(command, pipe, left);
 }
@@ -127,6 +133,10 @@ static struct command_spec read_spec(sl_bytes fields)
             spec.merge = true;
         } else if (tag == SL__COMMAND_CPU_MS) {
             spec.cpu_ms = number(text);
+        } else if (tag == SL__COMMAND_TIMEOUT_MS) {
+            spec.timeout_ms = number(text);
+        } else if (tag == SL__COMMAND_IDLE_MS) {
+            spec.idle_ms = number(text);
         } else if (tag == SL__COMMAND_PUT || tag == SL__COMMAND_GET || tag == SL__COMMAND_REMOVE) {
             spec.file_action = (enum sl__command_field)tag;
             spec.depth = number(text);
@@ -170,7 +180,9 @@ static void start(struct command *command)
     int far_ends[PIPE_COUNT] = {-1, -1, -1, -1};
 
     command->started = true;
-    command->started_us = now_us();
+    command->started_us = command->heard_us = now_us();
+    command->timeout_us = 1000 * spec.timeout_ms;
+    command->idle_us = 1000 * spec.idle_ms;
     command->cpu_limit_ms = spec.cpu_ms;
     command->oom_kills = count_oom_kills();
 
@@ -312,6 +324,36 @@ void command_kill(struct command *command, enum sl__guest_ending why)
     kill_tree(command);
     if (!command->ended)
         finish(command, (struct report){why});
+}
+
+/* Output that waits for the host to take it is no silence. */
+static uint64_t keep_clocks(struct command *command, uint64_t now)
+{
+    if (command->idle_us &&
+        held_in(command->pipes[PIPE_STDOUT]) + held_in(command->pipes[PIPE_STDERR]) > 0)
+        command->heard_us = now;
+
+    uint64_t timeout = command->timeout_us ? command->started_us + command->timeout_us : NEVER;
+    uint64_t idle = command->idle_us ? command->heard_us + command->idle_us : NEVER;
+    if (now < timeout && now < idle)
+        return timeout < idle ? timeout : idle;
+
+    read_report(command);
+    if (!command->ended)
+        command_kill(command, now >= timeout ? SL__GUEST_TIMED_OUT : SL__GUEST_IDLE);
+    return NEVER;
+}
+
+uint64_t commands_keep_clocks(void)
+{
+    uint64_t soonest = NEVER;
+
+    for (struct command *command = commands; command; command = command->next) {
+        uint64_t due = command->ended ? NEVER : keep_clocks(command, now_us());
+
+        soonest = due < soonest ? due : soonest;
+    }
+    return soonest;
 }
 
 static void keeper_ended(struct command *command, int status)

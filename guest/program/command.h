@@ -30,6 +30,9 @@ struct command {
     size_t window; /* output that may still be sent */
 
     uint64_t started_us;
+    uint64_t heard_us;
+    uint64_t timeout_us; /* this and the next are 0 unless the guest keeps that clock */
+    uint64_t idle_us;
     uint64_t cpu_limit_ms;
     uint64_t oom_kills; /* before it started */
 };
@@ -44,6 +47,9 @@ void command_relay(struct command *command, const struct pollfd watched[PIPE_COU
 
 /* Kill all that it started. If it had not ended, `why` is its ending. */
 void command_kill(struct command *command, enum sl__guest_ending why);
+
+/* Kill those whose time is up. Returns when it is next due. */
+uint64_t commands_keep_clocks(void);
 
 /* Reap children, and forget the commands that nothing is left of. */
 void commands_tidy(void);

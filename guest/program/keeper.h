@@ -10,6 +10,8 @@ struct command_spec {
     sl_bytes fields;
     bool merge;
     uint64_t cpu_ms;
+    uint64_t timeout_ms;
+    uint64_t idle_ms;
     enum sl__command_field file_action; /* or 0 for a program */
     uint64_t depth;
 };

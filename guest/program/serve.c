@@ -200,7 +200,9 @@ _Noreturn void serve(struct surroundings given)
 
     int children = watch_children();
     for (;;) {
-        uint64_t next_look = enforce_limits();
+        uint64_t next_limit = enforce_limits();
+        uint64_t next_clock = commands_keep_clocks();
+        uint64_t next_look = next_limit < next_clock ? next_limit : next_clock;
         bool expired = now_us() >= expires_us;
 
         if (expired)

@@ -84,6 +84,28 @@ SL_API const char *sl_sandbox_workdir(const sl_sandbox *box);
 SL_API sl_status sl_sandbox_address(const char **out, sl_sandbox *box, uint16_t port,
                                     sl_deadline deadline, sl_error *err);
 
+/**
+ * Freeze the sandbox, with its memory and its processes. Waits. Needs SL_CAN_SUSPEND.
+ * Until it is resumed it takes no room in a quota, does not expire, and can only be closed.
+ * To pause one that is paused is no failure, nor is it to resume one that runs.
+ */
+SL_API sl_status sl_sandbox_pause(sl_sandbox *box, sl_deadline deadline, sl_error *err);
+
+/** Thaw it. Waits, also for room in a quota. Commands that were running go on, and lose nothing. */
+SL_API sl_status sl_sandbox_resume(sl_sandbox *box, sl_deadline deadline, sl_error *err);
+
+/**
+ * Save a running sandbox, which goes on running. Waits. Needs SL_CAN_SUSPEND. `name` may be NULL.
+ * *out is an `image` that starts sandboxes from the saved state. The string is borrowed until the
+ * sandbox is closed, and the snapshot stays until it is removed.
+ */
+SL_API sl_status sl_sandbox_snapshot(const char **out, sl_sandbox *box, const char *name,
+                                     sl_deadline deadline, sl_error *err);
+
+/** Remove a snapshot. Waits. Needs SL_CAN_SUSPEND. One that is gone already is no failure. */
+SL_API sl_status sl_snapshot_remove(sl_provider *provider, const char *snapshot,
+                                    sl_deadline deadline, sl_error *err);
+
 /** The provider's capabilities, less those that this sandbox's options rule out. */
 SL_API uint64_t sl_sandbox_capabilities(const sl_sandbox *box);
 

@@ -26,24 +26,6 @@ static void write_strings(struct sl__json_writer *json, const char *key, const c
     sl__json_end_array(json);
 }
 
-static void write_labels(struct sl__json_writer *json, const struct sl__order *order,
-                         const struct sl__image *image)
-{
-    sl__json_begin_object(json, "Labels");
-    for (const char *const *pair = order->opts.metadata; pair && *pair; pair++) {
-        size_t key_length = strcspn(*pair, "=");
-
-        sl__json_key(json, (sl_bytes){*pair, key_length});
-        sl__json_string(json, NULL, *pair + key_length + 1);
-    }
-    sl__json_string(json, SL__LABEL_TOKEN, order->token);
-    sl__json_string(json, SL__LABEL_BATCH, order->batch);
-    sl__json_string(json, SL__LABEL_OWNER, order->owner);
-    sl__json_string(json, SL__LABEL_IMAGE, image->name);
-    sl__json_string(json, SL__LABEL_ATTEMPT, order->opts.attempt ? order->opts.attempt : "");
-    sl__json_end_object(json);
-}
-
 static void write_ports(struct sl__json_writer *json, const sl_sandbox_opts *opts, bool bindings)
 {
     const char *list = sl__pairs_get(opts->options, "ports");
@@ -180,7 +162,7 @@ void sl__write_create_body(struct sl__buffer *out, const struct sl__container *c
     /* This skips the engine's network set-up, which is half the cost of a start. */
     sl__json_bool(&json, "NetworkDisabled", opts->network != SL_NETWORK_ALL);
     write_ports(&json, opts, false);
-    write_labels(&json, container->order, image);
+    sl__labels_write(&json, "Labels", container->order, image->name);
     write_host_config(&json, container->docker, opts);
     sl__json_end_object(&json);
 }

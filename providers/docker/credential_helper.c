@@ -60,8 +60,7 @@ static sl_status converse(struct helper *helper, const char *key, sl_error *err)
     return rc;
 }
 
-static sl_status understand(struct sl__json_reply *out, const struct helper *helper,
-                            sl_error *err)
+static sl_status understand(struct sl__json_reply *out, const struct helper *helper, sl_error *err)
 {
     sl_bytes answer = sl__buffer_bytes(&helper->answer);
 

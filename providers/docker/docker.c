@@ -132,17 +132,11 @@ static sl_status visit_row(void *context, const struct sl__value *row,
     char id[72];
     struct sl__record record = {
         .id = id,
-        .token = sl__member(labels, SL__LABEL_TOKEN),
-        .owner = sl__member(labels, SL__LABEL_OWNER),
-        .attempt = sl__member(labels, SL__LABEL_ATTEMPT),
-        .image = sl__member(labels, SL__LABEL_IMAGE),
         .state = sl__member(row, "State"),
         .created = strtoll(sl__member(row, "Created"), NULL, 10),
     };
 
-    /* What is listed may be removed, so the engine's filtering is not taken on trust. */
-    if (!is_sandbox(row, record.token) || (query->token && !sl__same(query->token, record.token)) ||
-        (query->batch && !sl__same(query->batch, sl__member(labels, SL__LABEL_BATCH))))
+    if (!sl__labels_read(&record, labels, query) || !is_sandbox(row, record.token))
         return SL_OK;
 
     sl_status rc = sl__take_id(id, row, err);

@@ -5,16 +5,11 @@
 #include "providers/channel.h"
 #include "providers/docker/hijack.h"
 #include "providers/docker/images.h"
+#include "providers/labels.h"
 #include "runtime/list.h"
 
-/* Containers outlive releases, so their name and labels are a stored format. */
+/* Containers outlive releases, so their name is a stored format. */
 #define SL__CONTAINER_PREFIX "sandloop-"
-#define SL__LABEL_PREFIX "sandloop."
-#define SL__LABEL_TOKEN SL__LABEL_PREFIX "token"
-#define SL__LABEL_BATCH SL__LABEL_PREFIX "batch"
-#define SL__LABEL_OWNER SL__LABEL_PREFIX "owner"
-#define SL__LABEL_ATTEMPT SL__LABEL_PREFIX "attempt"
-#define SL__LABEL_IMAGE SL__LABEL_PREFIX "image"
 
 #define SL__GUEST_IN_CONTAINER "/.sandloop-guest"
 

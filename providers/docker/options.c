@@ -138,11 +138,9 @@ sl_status sl__docker_check(void *state, const sl_sandbox_opts *opts, sl_error *e
         sl__error_suggest(err, "Give --image NAME, or set sandbox.image or sandbox.dockerfile.");
         return SL_EPROVIDER_CONFIG;
     }
-    for (const char *const *pair = opts->metadata; pair && *pair; pair++) {
-        if (strncmp(*pair, SL__LABEL_PREFIX, strlen(SL__LABEL_PREFIX)) == 0)
-            return misconfigured(err, "metadata keys that start with \"sandloop.\" are taken");
-    }
 
-    sl_status rc = check_own_options(opts, err);
+    sl_status rc = sl__labels_check(opts, err);
+    if (rc == SL_OK)
+        rc = check_own_options(opts, err);
     return rc == SL_OK ? check_against_engine(state, opts, err) : rc;
 }

@@ -70,7 +70,11 @@ static void each_class_of_failure_has_its_course(void)
          "create create create create destroy"},
         {0,
          {FAKE_REFUSED, FAKE_REFUSED, FAKE_REFUSED, FAKE_LIMITED},
-         SL_ERATE_LIMIT,
+         SL_OK,
+         "create create create create create destroy"},
+        {0,
+         {FAKE_REFUSED, FAKE_REFUSED, FAKE_REFUSED, FAKE_REFUSED},
+         SL_ECONNECT,
          "create create create create"},
         {0, {FAKE_RESET}, SL_ENETWORK, "create"},
         {SL_CAN_RECONCILE, {FAKE_RESET}, SL_OK, "create list create destroy"},
@@ -286,13 +290,15 @@ static void check_queue(struct fake_step when_full)
     fake.when_full = when_full;
     assert_ok(sl_sandbox_open(&holder, provider, NULL, soon(), &err));
     sl_scope *scope = begin(attempts, SL_COUNT(attempts));
-    fake_await(FAKE_CREATE, 4);
+    fake_await(FAKE_CREATE, 2);
     sl_sleep_until(sl_after_ms(20));
-    assert_int_equal(fake.calls[FAKE_CREATE], 4);
+
+    size_t refused = fake.calls[FAKE_CREATE] - 1;
+    assert_in_range(refused, 1, SL_COUNT(attempts));
 
     assert_ok(sl_sandbox_close(holder, &err));
     finish(scope);
-    assert_int_equal(fake.calls[FAKE_CREATE], 7);
+    assert_int_equal(fake.calls[FAKE_CREATE], 1 + refused + SL_COUNT(attempts));
     for (size_t i = 0; i < SL_COUNT(attempts); i++)
         assert_int_equal(attempts[i].status, SL_OK);
     fake_close(provider);

@@ -1,0 +1,309 @@
+/* One sandbox, as the control plane sees it. */
+#include "net/fault.h"
+#include "providers/e2b/e2b.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define DEFAULT_USER "user" /* every template has it */
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-"
+#define FIRST_RAW_UPLOADS "0.5.7"
+
+static struct sl__e2b_box *box_of(struct sl__box *box)
+{
+    return SL_CONTAINER(box, struct sl__e2b_box, box);
+}
+
+static bool consists_of(const char *text, const char *characters)
+{
+    return *text && !text[strspn(text, characters)];
+}
+
+static sl_status malformed(sl_error *err, const char *what)
+{
+    return sl__with_fault(err, SL_FAULT_AMBIGUOUS,
+                          sl_fail(err, SL_EPROTOCOL, "E2B's reply has no usable %s", what));
+}
+
+sl_status sl__e2b_take_id(struct sl__e2b_id *out, const struct sl__value *reply, sl_error *err)
+{
+    const char *id = sl__member(reply, "sandboxID");
+
+    if (strlen(id) >= sizeof out->text || !consists_of(id, NAME_CHARACTERS))
+        return malformed(err, "sandboxID");
+    memcpy(out->text, id, strlen(id) + 1);
+    return SL_OK;
+}
+
+/* For calls that start a machine or save one, which may take all the time that E2B allows. */
+static sl_deadline slow_deadline(const struct sl__e2b *e2b, sl_deadline deadline)
+{
+    sl_deadline patience = sl_after_ms(SL_MAX(e2b->terms.landing_ms, e2b->api.request_ms));
+
+    return SL_MIN(deadline, patience);
+}
+
+/* A call about a sandbox, whose path goes on with request.target. 409 means that it is busy. */
+static sl_status call(struct sl__json_reply *out, const struct sl__e2b *e2b, const char *id,
+                      struct sl__e2b_request request, sl_deadline deadline, sl_error *err)
+{
+    char target[sizeof(struct sl__e2b_id) + sizeof "/sandboxes//snapshots"];
+    int status;
+
+    snprintf(target, sizeof target, "/sandboxes/%s%s", id, request.target);
+    request.target = target;
+    request.status = &status;
+
+    sl_status rc = sl__e2b_call(out, &e2b->api, request, deadline, err);
+    if (status == 409)
+        sl__error_classify(err, SL_FAULT_REJECTED);
+    if (rc != SL_EPROVIDER_RESOURCE)
+        return rc;
+    sl__error_recode(err, SL_ESANDBOX_NOT_FOUND);
+    return SL_ESANDBOX_NOT_FOUND;
+}
+
+/* ---- Creating and destroying ---- */
+
+/* E2B's own domains serve every sandbox from one host, so that connections can be shared. */
+static const char *envd_base(struct sl__e2b_box *box)
+{
+    static const char *const shared[] = {"e2b.app", "e2b.dev", "e2b.pro", "e2b-staging.dev"};
+
+    if (box->e2b->has_sandbox_url)
+        return "";
+    for (size_t i = 0; i < SL_COUNT(shared); i++) {
+        if (sl__same(box->domain, shared[i]))
+            return sl__arena_printf(&box->strings, "https://sandbox.%s", box->domain);
+    }
+    return sl__arena_printf(&box->strings, "https://49983-%s.%s", box->id.text, box->domain);
+}
+
+/* From the reply to a create or a resume. */
+static sl_status learn_access(struct sl__e2b_box *box, const struct sl__value *reply, sl_error *err)
+{
+    const char *domain = sl__member(reply, "domain");
+    const char *token = sl__member(reply, "envdAccessToken");
+
+    if (*domain && !consists_of(domain, NAME_CHARACTERS ".:"))
+        return malformed(err, "domain");
+    if (!*token)
+        return sl_fail(
+            err, SL_EPROVIDER_VERSION,
+            "the sandbox has no access token, so anyone could use it: rebuild its template");
+
+    token = sl__arena_string(&box->strings, token);
+    box->domain = *domain ? sl__arena_string(&box->strings, domain) : box->e2b->api.domain;
+    const char *base = box->domain ? envd_base(box) : NULL;
+    if (!token || !base)
+        return sl__no_memory(err);
+    box->envd.token = token;
+    box->envd.base = base;
+    box->envd.takes_raw_uploads =
+        strverscmp(sl__member(reply, "envdVersion"), FIRST_RAW_UPLOADS) >= 0;
+    return SL_OK;
+}
+
+/* It is shielded: to hear the answer is the quickest way to know what there is to destroy. */
+static sl_status order_sandbox(struct sl__json_reply *out, const struct sl__e2b *e2b,
+                               const struct sl__order *order, sl_deadline deadline, sl_error *err)
+{
+    struct sl__buffer body = {0};
+
+    sl__e2b_create_body(&body, e2b, order);
+    sl_shield_enter();
+    sl_status rc =
+        sl__e2b_call(out, &e2b->api, (struct sl__e2b_request){"POST", "/sandboxes", &body, true},
+                     slow_deadline(e2b, deadline), err);
+    sl_shield_leave();
+    sl__buffer_free(&body);
+    if (rc != SL_EPROVIDER_RESOURCE)
+        return rc;
+    sl__error_recode(err, SL_EIMAGE_NOT_FOUND);
+    return SL_EIMAGE_NOT_FOUND;
+}
+
+static sl_status boot(struct sl__e2b_box *box, sl_deadline deadline, sl_error *err)
+{
+    const struct sl__e2b *e2b = box->e2b;
+    struct sl__buffer setup = {0};
+
+    box->tether =
+        (struct sl__tether){&sl__envd_ops, box, box->order->token, e2b->delay_ms, e2b->outage_ms};
+    sl__field(&setup, SL__SETUP_WORKDIR, box->box.workdir);
+    sl__field(&setup, SL__SETUP_USER, box->box.user);
+
+    sl_status rc = sl__explain(err, sl_cancelled() ? SL_ECANCELED : setup.status);
+    if (rc == SL_OK)
+        rc = sl__channel_open(&box->channel, sl__tether_transport(&box->tether),
+                              sl__buffer_bytes(&setup), box->order->opts.ttl_ms, deadline, err);
+    /* To the channel, any stream that breaks is worth another sandbox. */
+    if (rc == SL_ELOST && box->tether.failure && box->tether.failure->status != SL_ELOST)
+        rc = sl__error_copy(err, box->tether.failure);
+    box->box.self = box->channel;
+    sl__buffer_free(&setup);
+    return rc;
+}
+
+sl_status sl__e2b_create(struct sl__box **out, void *state, const struct sl__order *order,
+                         sl_deadline deadline, sl_error *err)
+{
+    struct sl__e2b_box *box = calloc(1, sizeof *box);
+    const sl_sandbox_opts *opts = &order->opts;
+    struct sl__json_reply reply;
+
+    *out = NULL;
+    if (!box)
+        return sl__no_memory(err);
+    box->e2b = state;
+    box->order = order;
+    box->box = (struct sl__box){
+        .ops = &sl__channel_ops,
+        .id = box->id.text,
+        .workdir = opts->workdir ? opts->workdir : SL__DEFAULT_WORKDIR,
+        .user = opts->user ? opts->user : DEFAULT_USER,
+        .ruled_out = sl__e2b_has_public_ports(opts) ? 0 : SL_CAN_PORTS,
+        .clock_slack_ms = box->e2b->outage_ms,
+    };
+
+    sl_status rc = order_sandbox(&reply, box->e2b, order, deadline, err);
+    if (rc == SL_OK)
+        rc = sl__e2b_take_id(&box->id, reply.value, err);
+    if (rc == SL_OK) {
+        *out = &box->box;
+        rc = learn_access(box, reply.value, err);
+    } else {
+        free(box);
+    }
+    sl__arena_free(&reply.arena);
+    return rc == SL_OK ? boot(box, deadline, err) : rc;
+}
+
+sl_status sl__e2b_remove(void *state, const char *id, sl_deadline deadline, sl_error *err)
+{
+    sl_status rc = call(NULL, state, id, (struct sl__e2b_request){"DELETE", ""}, deadline, err);
+
+    return rc == SL_ESANDBOX_NOT_FOUND ? SL_OK : rc;
+}
+
+sl_status sl__e2b_destroy(struct sl__box *base, sl_deadline deadline, sl_error *err)
+{
+    struct sl__e2b_box *box = box_of(base);
+
+    sl__channel_close(box->channel);
+    sl__tether_free(&box->tether);
+
+    sl_status rc = sl__e2b_remove(box->e2b, box->id.text, deadline, err);
+    sl__arena_free(&box->strings);
+    free(box);
+    return rc;
+}
+
+/* ---- Its life in between ---- */
+
+static sl_status set_lifetime(struct sl__json_reply *out, const struct sl__e2b *e2b, const char *id,
+                              struct sl__e2b_request request, uint64_t ttl_ms, sl_deadline deadline,
+                              sl_error *err)
+{
+    struct sl__buffer body = {0};
+
+    sl__buffer_printf(&body, "{\"timeout\":%" PRIu64 "}", sl__e2b_lifetime(e2b, ttl_ms));
+    request.json = &body;
+
+    sl_status rc = call(out, e2b, id, request, deadline, err);
+    sl__buffer_free(&body);
+    return rc;
+}
+
+sl_status sl__e2b_renew(void *state, const char *id, sl_deadline deadline, sl_error *err)
+{
+    return set_lifetime(NULL, state, id, (struct sl__e2b_request){"POST", "/timeout"}, 0, deadline,
+                        err);
+}
+
+sl_status sl__e2b_is_paused(bool *out, const struct sl__e2b_box *box, sl_deadline deadline,
+                            sl_error *err)
+{
+    struct sl__json_reply reply;
+    sl_status rc =
+        call(&reply, box->e2b, box->id.text, (struct sl__e2b_request){"GET", ""}, deadline, err);
+
+    *out = sl__same(sl__member(reply.value, "state"), "paused");
+    sl__arena_free(&reply.arena);
+    return rc;
+}
+
+sl_status sl__e2b_address(const char **out, struct sl__box *base, uint16_t port,
+                          sl_deadline deadline SL_UNUSED, sl_error *err)
+{
+    struct sl__e2b_box *box = box_of(base);
+
+    *out = sl__arena_printf(&box->strings, "%u-%s.%s%s", port, box->id.text, box->domain,
+                            strchr(box->domain, ':') ? "" : ":443");
+    return *out ? SL_OK : sl__no_memory(err);
+}
+
+sl_status sl__e2b_pause(struct sl__box *base, sl_deadline deadline, sl_error *err)
+{
+    struct sl__e2b_box *box = box_of(base);
+    bool paused = false;
+
+    sl__tether_hold(&box->tether);
+
+    sl_status rc =
+        call(NULL, box->e2b, box->id.text, (struct sl__e2b_request){"POST", "/pause", .slow = true},
+             slow_deadline(box->e2b, deadline), err);
+    if (rc != SL_OK) /* it may have worked all the same, on this try or an earlier one */
+        sl__e2b_is_paused(&paused, box, deadline, NULL);
+    if (rc == SL_OK || paused)
+        return SL_OK;
+    sl__tether_release(&box->tether);
+    return rc;
+}
+
+sl_status sl__e2b_resume(struct sl__box *base, sl_deadline deadline, sl_error *err)
+{
+    struct sl__e2b_box *box = box_of(base);
+    struct sl__json_reply reply;
+    sl_status rc = set_lifetime(&reply, box->e2b, box->id.text,
+                                (struct sl__e2b_request){"POST", "/connect", .slow = true},
+                                box->order->opts.ttl_ms, slow_deadline(box->e2b, deadline), err);
+
+    if (rc == SL_OK)
+        rc = learn_access(box, reply.value, err);
+    if (rc == SL_OK)
+        sl__tether_release(&box->tether);
+    sl__arena_free(&reply.arena);
+    return rc;
+}
+
+/* E2B pauses the sandbox while it takes one. */
+sl_status sl__e2b_snapshot(const char **out, struct sl__box *base, const char *name,
+                           sl_deadline deadline, sl_error *err)
+{
+    struct sl__e2b_box *box = box_of(base);
+    struct sl__buffer body = {0};
+    struct sl__json_writer json = {.out = &body};
+    struct sl__json_reply reply;
+
+    sl__json_begin_object(&json, NULL);
+    if (name)
+        sl__json_string(&json, "name", name);
+    sl__json_end_object(&json);
+
+    sl__tether_hold(&box->tether);
+    sl_status rc = call(&reply, box->e2b, box->id.text,
+                        (struct sl__e2b_request){"POST", "/snapshots", &body, true},
+                        slow_deadline(box->e2b, deadline), err);
+    sl__tether_release(&box->tether);
+
+    const char *id = sl__member(reply.value, "snapshotID");
+    if (rc == SL_OK && !*id)
+        rc = malformed(err, "snapshotID");
+    if (rc == SL_OK && !(*out = sl__arena_string(&box->strings, id)))
+        rc = sl__no_memory(err);
+    sl__arena_free(&reply.arena);
+    sl__buffer_free(&body);
+    return rc;
+}

@@ -1,0 +1,225 @@
+/* The `e2b` provider. */
+#include "providers/e2b/e2b.h"
+
+#include "net/url.h"
+#include "providers/builtin.h"
+#include "runtime/error.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    DEFAULT_JOBS = 100, /* the limiter holds back what the account does not allow */
+    MOST_CALLS = 128,
+    OTHER_DESCRIPTORS = 32,
+    MOST_PAGES = 10000,
+};
+
+static const char *const facts[] = {"isolation=virtual machine", NULL};
+
+static void close_e2b(void *state)
+{
+    struct sl__e2b *e2b = state;
+
+    sl__e2b_api_close(&e2b->api);
+    sl__http_close(e2b->envd);
+    sl__buffer_free(&e2b->packed_guest);
+    free(e2b);
+}
+
+/* Each live sandbox holds a stream. The rest goes to three lanes of calls, the idle connections of
+ * two pools, and the files that attempts copy. */
+static void share_descriptors(struct sl__terms *terms)
+{
+    struct rlimit limit = {.rlim_cur = 1024};
+
+    getrlimit(RLIMIT_NOFILE, &limit);
+
+    size_t spare = (size_t)SL_MAX(SL_MIN(limit.rlim_cur, (rlim_t)1 << 24), 48) - OTHER_DESCRIPTORS;
+    terms->most_creating = SL_MIN(spare / 16, (size_t)MOST_CALLS);
+    terms->most_live = (spare - 5 * terms->most_creating) / 4 * 3;
+}
+
+static sl_status read_settings(struct sl__e2b *e2b, const struct sl__settings *settings,
+                               sl_error *err)
+{
+    sl_status rc = sl__settings_duration(&e2b->terms.lease_ms, settings, "lease", err);
+
+    if (rc == SL_OK)
+        rc = sl__settings_duration(&e2b->terms.landing_ms, settings, "landing_time", err);
+    if (rc == SL_OK)
+        rc = sl__settings_duration(&e2b->outage_ms, settings, "outage_timeout", err);
+    if (rc == SL_OK)
+        rc = sl__settings_duration(&e2b->delay_ms, settings, "retry_delay", err);
+    if (rc == SL_OK && e2b->terms.lease_ms < 1000)
+        rc = sl_fail(err, SL_EPROVIDER_CONFIG, "lease must be at least 1s");
+    return rc;
+}
+
+static sl_status open_clients(struct sl__e2b *e2b, const struct sl__settings *settings,
+                              sl_error *err)
+{
+    struct sl__http_opts envd = {
+        .base_url = sl__settings_get(settings, "sandbox_url"),
+        .tls.ca_file = sl__settings_get(settings, "tls_ca"),
+        .env = (const char *const *)environ,
+        .max_calls = e2b->terms.most_creating,
+        .max_streams = e2b->terms.most_live,
+    };
+    sl_status rc = sl__e2b_api_open(&e2b->api, settings, e2b->terms.most_creating, err);
+
+    e2b->has_sandbox_url = envd.base_url != NULL;
+    return rc == SL_OK ? sl__http_open(&e2b->envd, &envd, err) : rc;
+}
+
+static sl_status open_e2b(void **state, sl_provider_info *info, const struct sl__settings *settings,
+                          sl_deadline deadline, sl_error *err)
+{
+    struct sl__e2b *e2b = calloc(1, sizeof *e2b);
+
+    if (!e2b)
+        return sl__no_memory(err);
+    share_descriptors(&e2b->terms);
+
+    sl_status rc = read_settings(e2b, settings, err);
+    if (rc == SL_OK)
+        rc = open_clients(e2b, settings, err);
+    if (rc == SL_OK) /* this tries the key, and leaves a connection and a TLS session to reuse */
+        rc = sl__e2b_call(NULL, &e2b->api, (struct sl__e2b_request){"GET", "/v2/sandboxes?limit=1"},
+                          deadline, err);
+    if (rc == SL_OK)
+        rc = sl__offload_status(sl__pack_guest, &e2b->packed_guest, err);
+    if (rc != SL_OK) {
+        close_e2b(e2b);
+        return rc;
+    }
+    info->default_jobs = DEFAULT_JOBS;
+    info->facts = facts;
+    *state = e2b;
+    return SL_OK;
+}
+
+static struct sl__terms terms_of(void *state)
+{
+    return ((const struct sl__e2b *)state)->terms;
+}
+
+/* RFC 3339, such as 2026-08-01T10:00:00.5Z. 0 if it is not. */
+static int64_t parse_time(const char *text)
+{
+    struct tm when = {0};
+    const char *rest = strptime(text, "%Y-%m-%dT%H:%M:%S", &when);
+
+    if (!rest || !strptime(rest + strspn(rest, ".0123456789"), "%z", &when))
+        return 0;
+    long offset = when.tm_gmtoff;
+    return timegm(&when) - offset;
+}
+
+static sl_status visit_row(void *context, const struct sl__value *row,
+                           struct sl__arena *arena SL_UNUSED, sl_error *err)
+{
+    const struct sl__query *query = context;
+    struct sl__e2b_id id;
+    struct sl__record record = {
+        .id = id.text,
+        .state = sl__member(row, "state"),
+        .created = parse_time(sl__member(row, "startedAt")),
+    };
+
+    if (!sl__labels_read(&record, sl__value_get(row, "metadata"), query))
+        return SL_OK;
+
+    sl_status rc = sl__e2b_take_id(&id, row, err);
+    return rc == SL_OK ? query->visit(query->context, &record, err) : rc;
+}
+
+/* `page` has the reply before this one, if there was one, and is replaced. */
+static sl_status list_page(struct sl__http_response *page, const struct sl__e2b *e2b,
+                           const struct sl__query *query, sl_deadline deadline, sl_error *err)
+{
+    const char *value = query->token ? query->token : query->batch;
+    struct sl__buffer target = {0};
+    char filter[96];
+
+    /* E2B unescapes the filter three times, which changes none of these characters. */
+    snprintf(filter, sizeof filter, "%s=%s", query->token ? SL__LABEL_TOKEN : SL__LABEL_BATCH,
+             value ? value : "");
+    sl__buffer_puts(&target, "/v2/sandboxes");
+    sl__url_add_query(&target, "metadata", value ? filter : NULL);
+    sl__url_add_query(&target, "nextToken", sl__http_header(page, "X-Next-Token"));
+    sl__http_response_free(page);
+
+    struct sl__e2b_request request = {.target = target.status == SL_OK ? target.data : NULL};
+    sl_status rc = sl__e2b_exchange(page, &e2b->api, request, deadline, err);
+    if (rc == SL_OK)
+        rc = sl__json_reply_rows(sl__buffer_bytes(&page->body), visit_row, (void *)query, err);
+    sl__buffer_free(&target);
+    return rc;
+}
+
+static sl_status list(void *state, const struct sl__query *query, sl_deadline deadline,
+                      sl_error *err)
+{
+    struct sl__http_response page = {0};
+    sl_status rc = SL_OK;
+
+    for (size_t pages = 0; rc == SL_OK; pages++) {
+        const char *next = sl__http_header(&page, "X-Next-Token");
+
+        if (pages > 0 && (!next || !*next))
+            break;
+        rc = pages < MOST_PAGES ? list_page(&page, state, query, deadline, err)
+                                : sl_fail(err, SL_EPROTOCOL, "E2B's list of sandboxes never ends");
+    }
+    sl__http_response_free(&page);
+    return rc;
+}
+
+/* To E2B a snapshot is a template. */
+static sl_status remove_snapshot(void *state, const char *snapshot, sl_deadline deadline,
+                                 sl_error *err)
+{
+    const struct sl__e2b *e2b = state;
+    struct sl__buffer target = {0};
+
+    sl__buffer_puts(&target, "/templates/");
+
+    sl_status rc = sl__explain(err, sl__url_escape(&target, sl__text(snapshot)));
+    if (rc == SL_OK)
+        rc = sl__e2b_call(NULL, &e2b->api, (struct sl__e2b_request){"DELETE", target.data},
+                          deadline, err);
+    sl__buffer_free(&target);
+    return rc == SL_EPROVIDER_RESOURCE ? SL_OK : rc;
+}
+
+const struct sl__driver sl__e2b_driver = {
+    .info = {"e2b", "Virtual machines on E2B",
+             SL_CAN_SHELL | SL_CAN_FILES | SL_CAN_CODE | SL_CAN_PORTS | SL_CAN_USERS |
+                 SL_CAN_SUSPEND | SL_CAN_RECONCILE | SL_CAN_IMAGE | SL_CAN_WORKDIR | SL_CAN_USER |
+                 SL_CAN_LIMIT_CPU_TIME | SL_CAN_BLOCK_NETWORK | SL_CAN_ALLOW_HOSTS |
+                 SL_CAN_SIGNALS},
+    .settings = sl__e2b_settings,
+    .options = sl__e2b_options,
+    .advice_for = SL_CAN_LIMIT_MEMORY | SL_CAN_LIMIT_CPUS,
+    .advice =
+        "E2B sets CPU and memory in the template. Build one of that size with `sandloop "
+        "template build`, name it with --image, and drop the limit (--set sandbox.memory=null).",
+    .open = open_e2b,
+    .close = close_e2b,
+    .terms = terms_of,
+    .check = sl__e2b_check,
+    .create = sl__e2b_create,
+    .destroy = sl__e2b_destroy,
+    .renew = sl__e2b_renew,
+    .address = sl__e2b_address,
+    .list = list,
+    .remove = sl__e2b_remove,
+    .pause = sl__e2b_pause,
+    .resume = sl__e2b_resume,
+    .snapshot = sl__e2b_snapshot,
+    .remove_snapshot = remove_snapshot,
+};
