@@ -21,6 +21,7 @@ class Setting:
     folder: Path  # empty, and removed after the comparison
     jobs: int
     data: Path | None
+    attempts: int
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Sample:
     seconds: float
     outcome: object  # what it worked out, which must be what the comparison expects
     peak_bytes: int | None = None
+    idle_bytes: int = 0  # the part of the peak that does not come of the work
+    stall_seconds: float | None = None  # the longest of its event loop
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,7 @@ class Target:
     peer: str
     speed: float = 0
     subject: str = "sandloop"
+    memory: float = 0  # the most that the work may add to its memory, as a share of the peer's
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,7 @@ class Comparison:
     targets: Sequence[Target]
     most_bytes: int | None = None  # of sandloop's peak memory
     needs_data: bool = False
+    once: bool = False  # too long to warm up or repeat
 
 
 @dataclass(frozen=True)
@@ -90,7 +95,8 @@ def measure(comparison: Comparison, setting: Setting, repeats: int) -> Measureme
     contest = comparison.prepare(setting)
     names = list(contest.contenders)
     samples: dict[str, list[Sample]] = {name: [] for name in names}
-    for number in range(repeats + 1):
+    repeats = 1 if comparison.once else repeats
+    for number in range(comparison.once, repeats + 1):
         stage = f"round {number} of {repeats}" if number else "warming up"
         print(f"== {comparison.name}: {stage}", file=sys.stderr)
         first = number % len(names)
