@@ -165,6 +165,7 @@ async def main(certificates: Path, attempts: int, protocol: str) -> None:
     loop, stopped = asyncio.get_running_loop(), asyncio.Event()
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(certificates / "server.pem", certificates / "server.key")
+    tls.options &= ~ssl.OP_CIPHER_SERVER_PREFERENCE  # each client gets the cipher that it likes
     tls.set_alpn_protocols([protocol])
     simulator = Simulator(attempts)
     server = await loop.create_server(

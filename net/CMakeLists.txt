@@ -6,7 +6,7 @@ find_library(MBEDCRYPTO_LIBRARY mbedcrypto REQUIRED)
 
 sl_layer(net
     SOURCES conn.c dial.c dns.c http.c http_request.c http_response.c http_stream.c lines.c pool.c
-            proxy.c reply.c route.c tls.c tls_link.c url.c
+            proxy.c reply.c route.c tls.c tls_buffers.c tls_link.c url.c
     USES sl_runtime ${MBEDTLS_LIBRARY} ${MBEDX509_LIBRARY} ${MBEDCRYPTO_LIBRARY})
 target_include_directories(sl_net SYSTEM PRIVATE ${MBEDTLS_INCLUDE_DIR})
 

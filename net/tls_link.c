@@ -1,6 +1,7 @@
 #include "net/tls_link.h"
 
 #include "net/fault.h"
+#include "net/tls_buffers.h"
 #include "net/tls_context.h"
 
 #include <errno.h>
@@ -19,6 +20,7 @@ enum {
 
 struct sl__tls_link {
     mbedtls_ssl_context ssl;
+    struct sl__tls_buffers buffers;
     struct sl__tls *tls;
     struct sl__endpoint peer;
     struct sl__buffer *outgoing;
@@ -204,6 +206,8 @@ sl_status sl__tls_link_handshake(bool *blocked, struct sl__tls_link *link, sl_er
 
 static int read_data(struct sl__tls_link *link, void *buffer, size_t capacity)
 {
+    if (!sl__tls_buffers_restore(&link->buffers, &link->ssl))
+        return MBEDTLS_ERR_SSL_ALLOC_FAILED;
     for (int tries = 0; tries < MAX_EMPTY_READS; tries++) {
         link->read_errno = 0;
         int code = mbedtls_ssl_read(&link->ssl, buffer, capacity);
@@ -230,6 +234,8 @@ sl_status sl__tls_link_read(size_t *got, bool *blocked, struct sl__tls_link *lin
     *got = code > 0 ? (size_t)code : 0;
     *blocked = code == MBEDTLS_ERR_SSL_WANT_READ;
     link->peer_ended = code == MBEDTLS_ERR_SSL_PEER_CLOSE_NOTIFY;
+    if (*blocked)
+        sl__tls_buffers_release(&link->buffers, &link->ssl);
     if (code > 0 || *blocked || link->peer_ended)
         return SL_OK;
     return fail(link, code == 0 ? MBEDTLS_ERR_SSL_CONN_EOF : code, SL_FAULT_AMBIGUOUS, err);
@@ -237,6 +243,9 @@ sl_status sl__tls_link_read(size_t *got, bool *blocked, struct sl__tls_link *lin
 
 sl_status sl__tls_link_write(struct sl__tls_link *link, sl_bytes *bytes, sl_error *err)
 {
+    if (!sl__tls_buffers_restore(&link->buffers, &link->ssl))
+        return fail(link, MBEDTLS_ERR_SSL_ALLOC_FAILED, SL_FAULT_AMBIGUOUS, err);
+
     int code = mbedtls_ssl_write(&link->ssl, (const unsigned char *)bytes->data,
                                  SL_MIN(bytes->size, SL_TLS_RECORD_SIZE));
 
@@ -248,7 +257,9 @@ sl_status sl__tls_link_write(struct sl__tls_link *link, sl_bytes *bytes, sl_erro
 
 sl_status sl__tls_link_end(struct sl__tls_link *link, sl_error *err)
 {
-    int code = mbedtls_ssl_close_notify(&link->ssl);
+    int code = sl__tls_buffers_restore(&link->buffers, &link->ssl)
+                   ? mbedtls_ssl_close_notify(&link->ssl)
+                   : MBEDTLS_ERR_SSL_ALLOC_FAILED;
 
     return code == 0 ? SL_OK : fail(link, code, SL_FAULT_AMBIGUOUS, err);
 }

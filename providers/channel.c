@@ -44,30 +44,6 @@ static void break_down(struct sl__channel *channel, const sl_error *cause)
         sl__wake_all(&SL_CONTAINER(link, struct sl__channel_run, link)->changed);
 }
 
-void sl__channel_send(struct sl__channel *channel, enum sl__message type, uint32_t id,
-                      sl_bytes payload)
-{
-    size_t sent = 0;
-
-    if (channel->failure.status != SL_OK)
-        return;
-    do {
-        size_t size = SL_MIN(payload.size - sent, (size_t)SL__FRAME_PAYLOAD);
-
-        sl__append_frame(&channel->outbox, type, id,
-                         (sl_bytes){size ? payload.data + sent : "", size});
-        sent += size;
-    } while (sent < payload.size);
-
-    if (channel->outbox.status != SL_OK) {
-        sl_error cause;
-
-        sl__no_memory(&cause);
-        break_down(channel, &cause);
-    }
-    sl__wake_one(&channel->has_mail);
-}
-
 /* Where each write is a call, a command's stdin should go with its start. It takes the tasks that
  * feed it a turn or two to get going. */
 static void let_frames_gather(void)
@@ -89,8 +65,12 @@ static sl_status write_frames(void *context, sl_error *err)
             sl__channel_send(channel, SL__RENEW, 0, (sl_bytes){0});
             renewal = sl_after_ms(RENEWAL_MS);
         }
+        if (channel->outbox.size == 0 && !channel->renews) {
+            channel->has_writer = false;
+            break;
+        }
         if (channel->outbox.size == 0) {
-            rc = sl__wait(&channel->has_mail, channel->renews ? renewal : SL_FOREVER);
+            rc = sl__wait(&channel->has_mail, renewal);
             continue;
         }
         if (channel->transport.outages)
@@ -104,6 +84,32 @@ static sl_status write_frames(void *context, sl_error *err)
     }
     sl__buffer_free(&batch);
     return SL_OK;
+}
+
+void sl__channel_send(struct sl__channel *channel, enum sl__message type, uint32_t id,
+                      sl_bytes payload)
+{
+    size_t sent = 0;
+
+    if (channel->failure.status != SL_OK)
+        return;
+    do {
+        size_t size = SL_MIN(payload.size - sent, (size_t)SL__FRAME_PAYLOAD);
+
+        sl__append_frame(&channel->outbox, type, id,
+                         (sl_bytes){size ? payload.data + sent : "", size});
+        sent += size;
+    } while (sent < payload.size);
+
+    if (!channel->has_writer)
+        channel->has_writer = sl_scope_spawn(channel->scope, write_frames, channel, NULL) == SL_OK;
+    if (channel->outbox.status != SL_OK || !channel->has_writer) {
+        sl_error cause;
+
+        sl__no_memory(&cause);
+        break_down(channel, &cause);
+    }
+    sl__wake_one(&channel->has_mail);
 }
 
 static sl_status nonsense(sl_error *err, const struct sl__frame *frame)
@@ -183,14 +189,24 @@ static sl_status receive_all(struct sl__channel *channel, sl_bytes input, sl_err
 {
     sl_status rc = SL_OK;
 
+    if (!channel->parser) {
+        channel->parser = malloc(sizeof *channel->parser);
+        if (!channel->parser)
+            return sl__no_memory(err);
+        channel->parser->held = 0;
+    }
     while (rc == SL_OK) {
         struct sl__frame frame;
-        enum sl__parsed parsed = sl__frame_parse(&frame, &channel->parser, &input);
+        enum sl__parsed parsed = sl__frame_parse(&frame, channel->parser, &input);
 
         if (parsed == SL__PARSED_MORE)
             break;
         rc = parsed == SL__PARSED_ONE ? receive(channel, &frame, err)
                                       : sl_fail(err, SL_EGUEST, "the guest sent too large a frame");
+    }
+    if (channel->parser->held == 0) {
+        free(channel->parser);
+        channel->parser = NULL;
     }
     return rc;
 }
@@ -248,19 +264,16 @@ static sl_status send_setup(struct sl__channel *channel, sl_bytes setup, uint64_
 sl_status sl__channel_open(struct sl__channel **out, struct sl__transport transport, sl_bytes setup,
                            uint64_t ttl_ms, sl_deadline deadline, sl_error *err)
 {
-    struct sl__channel *channel = malloc(sizeof *channel);
+    struct sl__channel *channel = calloc(1, sizeof *channel);
 
     *out = channel;
     if (!channel)
         return sl__no_memory(err);
-    memset(channel, 0, offsetof(struct sl__channel, parser.partial));
     channel->transport = transport;
 
     sl_status rc = sl__scope_open_detached(&channel->scope, err);
     if (rc == SL_OK)
         rc = send_setup(channel, setup, ttl_ms, err);
-    if (rc == SL_OK)
-        rc = sl_scope_spawn(channel->scope, write_frames, channel, err);
     if (rc == SL_OK)
         rc = sl_scope_spawn(channel->scope, read_frames, channel, err);
     if (rc != SL_OK)
@@ -285,5 +298,6 @@ void sl__channel_close(struct sl__channel *channel)
         sl_scope_cancel(channel->scope);
     sl_scope_close(channel->scope, NULL);
     sl__buffer_free(&channel->outbox);
+    free(channel->parser);
     free(channel);
 }

@@ -18,11 +18,12 @@ struct sl__channel {
 
     struct sl__buffer outbox;
     struct sl__waiters has_mail;
+    bool has_writer; /* one that has nothing to renew ends when the outbox is empty */
 
     struct sl__list runs;
     uint32_t last_id;
-    bool ran_code; /* before that, a dead guest cannot be the code's doing */
-    struct sl__frame_parser parser;
+    bool ran_code;                   /* before that, a dead guest cannot be the code's doing */
+    struct sl__frame_parser *parser; /* only while a frame is being read */
 };
 
 struct sl__channel_run {

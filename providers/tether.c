@@ -155,6 +155,7 @@ static sl_status reopen(struct sl__tether *tether, sl_error *err)
     while (rc == SL_OK && !tether->writing && has_unsent(tether))
         rc = send_record(tether, err);
     tether->open = rc == SL_OK;
+    sl__trim_stack();
     sl__wake_all(&tether->changed);
     return rc;
 }

@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #if !defined(__x86_64__) && !defined(__aarch64__) && !defined(SL_UCONTEXT)
 #define SL_UCONTEXT
@@ -36,6 +37,7 @@
 #define STACK_SIZE (256 * SL_KIB)
 #define GUARD_SIZE (64 * SL_KIB) /* whole pages, whatever their size */
 #define POOL_SIZE 256
+#define TRIM_MARGIN 512 /* for the frames of the call that trims */
 
 struct sl__fiber {
     char *stack; /* its lowest byte, just above the guard */
@@ -173,6 +175,15 @@ void sl__fiber_resume(struct sl__fiber *fiber)
 void sl__fiber_begin(struct sl__fiber *fiber SL_UNUSED)
 {
     ASAN(__sanitizer_finish_switch_fiber(NULL, &fiber->loop_stack, &fiber->loop_stack_size));
+}
+
+void sl__fiber_trim(struct sl__fiber *fiber)
+{
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    size_t unused = (size_t)((char *)__builtin_frame_address(0) - fiber->stack);
+
+    if (unused > TRIM_MARGIN + page)
+        madvise(fiber->stack, (unused - TRIM_MARGIN) / page * page, MADV_DONTNEED);
 }
 
 void sl__fiber_suspend(struct sl__fiber *fiber, bool for_good SL_UNUSED)

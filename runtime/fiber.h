@@ -24,6 +24,9 @@ void sl__fiber_resume(struct sl__fiber *fiber);
 /* From the fiber: `entry` calls this before anything else. */
 void sl__fiber_begin(struct sl__fiber *fiber);
 
+/* From the fiber: give the system back the part of its stack that it is not using now. */
+void sl__fiber_trim(struct sl__fiber *fiber);
+
 /* From the fiber: go back to the loop's stack. */
 void sl__fiber_suspend(struct sl__fiber *fiber, bool for_good);
 

@@ -5,9 +5,10 @@
 #include <stdlib.h>
 
 /* Tasks that wake each other get a few passes without a poll between them, but not so many
- * that the host's own I/O starves. */
+ * that the host's own I/O starves. Nor does it wait for thousands that were woken at once. */
 enum {
-    PASSES_PER_TURN = 4
+    PASSES_PER_TURN = 4,
+    TASKS_PER_TURN = 128,
 };
 
 struct letter {
@@ -18,12 +19,20 @@ struct letter {
 
 static void run_ready(sl_runtime *runtime)
 {
-    for (int pass = 0; pass < PASSES_PER_TURN && runtime->ready.first; pass++) {
-        struct sl__list batch = runtime->ready;
+    const struct sl__link *last_of_pass = runtime->ready.last;
+    int passes = 0;
 
-        runtime->ready = (struct sl__list){0};
-        SL_LIST_EACH (link, &batch)
-            sl__task_run(SL_CONTAINER(link, sl_task, queue));
+    for (int ran = 0; runtime->ready.first && passes < PASSES_PER_TURN && ran < TASKS_PER_TURN;
+         ran++) {
+        struct sl__link *link = runtime->ready.first;
+        bool ends_pass = link == last_of_pass;
+
+        sl__list_remove(&runtime->ready, link);
+        sl__task_run(SL_CONTAINER(link, sl_task, queue));
+        if (ends_pass) {
+            last_of_pass = runtime->ready.last;
+            passes++;
+        }
     }
     if (!runtime->ready.first)
         uv_idle_stop(&runtime->busy);

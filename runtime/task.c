@@ -5,7 +5,8 @@
 #include <stdlib.h>
 
 enum {
-    CHECKPOINTS_PER_TURN = 16
+    CHECKPOINTS_PER_TURN = 16,
+    MANY_TASKS = 1000, /* with fewer, a trim saves too little to be worth a system call */
 };
 
 /* Set only while a task runs, so that runtimes can share a thread or have one each. */
@@ -218,6 +219,12 @@ sl_status sl__checkpoint(sl_deadline deadline)
 
     sl_status rc = sl_yield();
     return rc == SL_OK && sl_now() >= deadline ? SL_ETIMEDOUT : rc;
+}
+
+void sl__trim_stack(void)
+{
+    if (current && current->runtime->task_count > MANY_TASKS)
+        sl__fiber_trim(current->fiber);
 }
 
 void sl_task_cancel(sl_task *task)

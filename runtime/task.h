@@ -24,6 +24,10 @@ void sl__wake_all(struct sl__waiters *waiters);
  * turn, and returns SL_ECANCELED or SL_ETIMEDOUT where a wait would. */
 sl_status sl__checkpoint(sl_deadline deadline);
 
+/* Call this before a long wait that follows deep calls. If there are many tasks, it frees the pages
+ * that those calls left on the stack. */
+void sl__trim_stack(void);
+
 /* A scope for the tasks that serve a handle. It belongs to no task, so any task may close it, and
  * only the end of the runtime cancels it unasked. */
 sl_status sl__scope_open_detached(sl_scope **out, sl_error *err);

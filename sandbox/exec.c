@@ -199,6 +199,7 @@ sl_status sl_exec(sl_exec_result **out, sl_sandbox *box, const sl_exec_opts *opt
     if (!process)
         return rc;
 
+    sl__trim_stack();
     bool cancelled = sl_scope_wait(process->scope, SL_FOREVER) != SL_OK;
     if (cancelled)
         sl_scope_cancel(process->scope);

@@ -60,7 +60,7 @@ static sl_status admit(struct ticket wanted, sl_error *err)
 
     if (rc == SL_OK)
         rc = sl_semaphore_acquire(wanted.run->stage.slots, SL_FOREVER);
-    if (rc != SL_OK || sl_cancelled())
+    if (rc != SL_OK || sl__checkpoint(SL_FOREVER) != SL_OK)
         return sl__explain(err, SL_ECANCELED);
 
     struct ticket *ticket = malloc(sizeof *ticket);

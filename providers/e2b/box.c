@@ -127,6 +127,8 @@ static sl_status order_sandbox(struct sl__json_reply *out, const struct sl__e2b 
 static sl_status boot(struct sl__e2b_box *box, sl_deadline deadline, sl_error *err)
 {
     const struct sl__e2b *e2b = box->e2b;
+    /* A lease is for E2B to end, so the guest needs no renewals of its own. */
+    uint64_t ttl_ms = box->order->opts.ttl_ms ? box->order->opts.ttl_ms : SL_UNLIMITED;
     struct sl__buffer setup = {0};
 
     box->tether =
@@ -137,7 +139,7 @@ static sl_status boot(struct sl__e2b_box *box, sl_deadline deadline, sl_error *e
     sl_status rc = sl__explain(err, sl_cancelled() ? SL_ECANCELED : setup.status);
     if (rc == SL_OK)
         rc = sl__channel_open(&box->channel, sl__tether_transport(&box->tether),
-                              sl__buffer_bytes(&setup), box->order->opts.ttl_ms, deadline, err);
+                              sl__buffer_bytes(&setup), ttl_ms, deadline, err);
     /* To the channel, any stream that breaks is worth another sandbox. */
     if (rc == SL_ELOST && box->tether.failure && box->tether.failure->status != SL_ELOST)
         rc = sl__error_copy(err, box->tether.failure);
