@@ -9,6 +9,8 @@ sl_layer(providers
             docker/engine_exec.c docker/engine_files.c docker/engine_mode.c docker/exec_call.c
             docker/guest_mode.c docker/hijack.c docker/options.c docker/scripts.c docker/upload.c
             json_reply.c e2b/api.c
+            docker/build.c docker/context.c docker/credential_helper.c docker/credentials.c
+            docker/fetch.c docker/ignore.c docker/pull.c
             host/host.c
             local/local.c local/rootfs.c local/seccomp.c local/system.c
     USES sl_net sl_sandbox PkgConfig::libarchive PkgConfig::libseccomp)
