@@ -60,8 +60,7 @@ static sl_status converse(struct helper *helper, const char *key, sl_error *err)
     return rc;
 }
 
-static sl_status understand(struct sl__engine_reply *out, const struct helper *helper,
-                            sl_error *err)
+static sl_status understand(struct sl__json_reply *out, const struct helper *helper, sl_error *err)
 {
     sl_bytes answer = sl__buffer_bytes(&helper->answer);
 
@@ -70,20 +69,20 @@ static sl_status understand(struct sl__engine_reply *out, const struct helper *h
     if (helper->exit_code > 0)
         return sl_fail(err, SL_EAUTH, "it exited with %d", helper->exit_code);
 
-    sl_status rc = sl__engine_parse(out, answer, NULL);
+    sl_status rc = sl__json_reply_parse(out, answer, NULL);
     if (rc == SL_EPROTOCOL)
         return sl_fail(err, SL_EAUTH, "its answer is not a JSON object");
     return sl__explain(err, rc);
 }
 
-sl_status sl__credential_helper_get(struct sl__engine_reply *out, const char *name, const char *key,
+sl_status sl__credential_helper_get(struct sl__json_reply *out, const char *name, const char *key,
                                     sl_error *err)
 {
     struct helper helper = {.answer.limit = LARGEST_ANSWER};
     char program[128];
     size_t size = (size_t)snprintf(program, sizeof program, "docker-credential-%s", name);
 
-    *out = (struct sl__engine_reply){0};
+    *out = (struct sl__json_reply){0};
     if (size >= sizeof program || !sl__ascii_all_word(sl__text(name), "-_."))
         return sl_fail(err, SL_EPROVIDER_CONFIG, "\"%s\" is not a credential helper's name", name);
 

@@ -6,7 +6,7 @@
 
 /* Waits. out->value has "Username" and "Secret", or is NULL if the helper has no login for `key`.
  * No error quotes what it printed. The caller frees out->arena whatever the result. */
-sl_status sl__credential_helper_get(struct sl__engine_reply *out, const char *name, const char *key,
+sl_status sl__credential_helper_get(struct sl__json_reply *out, const char *name, const char *key,
                                     sl_error *err);
 
 #endif

@@ -11,7 +11,7 @@
 /* config.json, and the JSON that is being made from it. */
 struct keyring {
     const struct sl__fetch *fetch;
-    struct sl__engine_reply config;
+    struct sl__json_reply config;
     const struct sl__value *auths;
     const struct sl__value *helpers;
     const char *store;
@@ -134,7 +134,7 @@ static const struct sl__value *find_by_host(const struct sl__value *map, const c
 static sl_status add_from_helper(struct keyring *ring, const char *helper, const char *key,
                                  sl_error *err)
 {
-    struct sl__engine_reply answer;
+    struct sl__json_reply answer;
     sl_status rc = sl__credential_helper_get(&answer, helper, key, err);
     const char *username = sl__member(answer.value, "Username");
     const char *secret = sl__member(answer.value, "Secret");
@@ -212,7 +212,7 @@ static const char *key_of(const char *registry, const char *default_key)
 static sl_status add_login_of_registry(struct keyring *ring, const char *registry, sl_error *err)
 {
     struct sl__engine_request request = {.target = sl__engine_path("/info")};
-    struct sl__engine_reply info;
+    struct sl__json_reply info;
     sl_status rc =
         sl__engine_call(&info, ring->fetch->engine, request, sl_after_ms(SL_ENGINE_QUERY_MS), err);
     const char *key = key_of(registry, sl__member(info.value, "IndexServerAddress"));
