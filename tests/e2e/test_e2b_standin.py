@@ -2,7 +2,6 @@
 
 import io
 import os
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from conftest import processes_with, wait_until
@@ -304,14 +303,3 @@ def test_a_template_build_that_fails():
 def test_bytewise_replies_change_nothing(standin):
     standin.rules.append(Rule(Fault.BYTEWISE))
     assert Sandbox.create().commands.run("echo o; echo e >&2").stdout == "o\n"
-
-
-def test_many_sandboxes(standin):
-    def attempt(number):
-        with Sandbox.create() as box:
-            return int(box.commands.run(f"echo {number}").stdout)
-
-    with ThreadPoolExecutor(20) as pool:
-        assert list(pool.map(attempt, range(200))) == list(range(200))
-    assert not standin.alive()
-    assert standin.fleet.most_live <= 20

@@ -17,25 +17,21 @@ from .processes import Process
 from .sandboxes import Fleet, Image, Sandbox
 from .templates import Template, Version
 
-# As COPY in a Dockerfile: a folder gives its contents, and a file goes into a target that ends in
-# a slash or is a folder. The arguments are the source, the target, the owner and the mode.
+# A folder gives its contents. A file goes into a target that is a folder already, since a final
+# slash makes none. The arguments are the source, the target, the owner and the mode.
 COPY_SCRIPT = """
 set -e
 cd "$(mktemp -d)"
-tar -xpf /tmp/layer.tar --no-same-owner
+tar -xzpf /tmp/layer.tar --no-same-owner
 IFS=
 for source in $1; do
     chown -hR "$3" "./$source"
     [ -z "$4" ] || chmod -R "$4" "./$source"
     if [ -d "$source" ]; then
-        mkdir -p "$(dirname "$2")"
-        if [ -d "$2" ]; then
-            find "./$source" -mindepth 1 -maxdepth 1 -exec cp -a -t "$2" {} +
-        else
-            cp -aT "./$source" "$2"
-        fi
+        mkdir -p "$2"
+        find "./$source" -mindepth 1 -maxdepth 1 -exec cp -a -t "$2" {} +
     else
-        mkdir -p "$(dirname "$2.")"
+        mkdir -p "$(dirname "$2")"
         cp -a "./$source" "$2"
     fi
 done

@@ -159,7 +159,7 @@ class Exchange:
                 return False
             await asyncio.sleep(0)  # a fast stream to a fast reader would never wait otherwise
         self.client.output += b"0\r\n\r\n" if chunked else b""
-        return cut is None
+        return True
 
     async def splice(self, effect: asyncio.Task[Reply]) -> bool:
         async def copy(source: Channel, sink: Channel) -> None:

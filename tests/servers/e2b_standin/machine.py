@@ -89,7 +89,8 @@ async def finish(process: subprocess.Popen[bytes]) -> int:
 
 async def copy_root(source: Path, target: Path) -> None:
     """Files that vanish meanwhile are left out, which is why cp's status does not count."""
-    await finish(subprocess.Popen(["cp", "-a", source, target], stderr=subprocess.DEVNULL))
+    with subprocess.Popen(["cp", "-a", source, target], stderr=subprocess.DEVNULL) as copying:
+        await finish(copying)
 
 
 class Machine:
