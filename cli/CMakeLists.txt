@@ -5,6 +5,7 @@ sl_layer(cli
             bench/json.c bench/measure.c bench/stats.c bench/tables.c
             check/commands.c check/endings.c check/files.c check/limits.c check/output.c
             check/trial.c
+            template.c
     USES sl_net sl_providers sl_sweep)
 
 add_executable(sandloop main.c)

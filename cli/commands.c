@@ -10,6 +10,9 @@ const struct sl__subcommand *const sl__commands[] = {
     &sl__provider_list_command,
     &sl__provider_doctor_command,
     &sl__provider_check_command,
+    &sl__template_list_command,
+    &sl__template_show_command,
+    &sl__template_build_command,
     &sl__explain_command,
     NULL,
 };

@@ -13,6 +13,9 @@ extern const struct sl__subcommand sl__config_command;
 extern const struct sl__subcommand sl__provider_list_command;
 extern const struct sl__subcommand sl__provider_doctor_command;
 extern const struct sl__subcommand sl__provider_check_command;
+extern const struct sl__subcommand sl__template_list_command;
+extern const struct sl__subcommand sl__template_show_command;
+extern const struct sl__subcommand sl__template_build_command;
 extern const struct sl__subcommand sl__explain_command;
 
 /* In the order of the help. It ends with NULL. */

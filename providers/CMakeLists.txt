@@ -13,4 +13,5 @@ sl_layer(providers
             docker/fetch.c docker/ignore.c docker/pull.c
             host/host.c
             local/local.c local/rootfs.c local/seccomp.c local/system.c
+            recipe.c docker/recipe_image.c e2b/build.c e2b/build_layer.c
     USES sl_net sl_sandbox PkgConfig::libarchive PkgConfig::libseccomp)

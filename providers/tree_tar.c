@@ -65,6 +65,7 @@ sl_status sl__tar_writer_open(struct sl__tar_writer **out, const struct sl__tar_
     writer->header = archive_entry_new();
     if (!writer->archive || !writer->header ||
         archive_write_set_format_gnutar(writer->archive) != ARCHIVE_OK ||
+        (opts->gzip && archive_write_add_filter_gzip(writer->archive) != ARCHIVE_OK) ||
         archive_write_set_bytes_per_block(writer->archive, PIECE_SIZE) != ARCHIVE_OK ||
         archive_write_set_bytes_in_last_block(writer->archive, 1) != ARCHIVE_OK ||
         archive_write_open(writer->archive, writer, NULL, on_piece, NULL) != ARCHIVE_OK) {

@@ -11,6 +11,7 @@ struct sl__tar_writer;
 struct sl__tar_opts {
     uint32_t uid;
     uint32_t gid;
+    bool gzip; /* it takes time, so write such an archive on the pool */
     /* The root's name in the archive, with no slash at either end. It is borrowed. If it is NULL or
      * empty, the root must be a folder, and only its contents are written. */
     const char *prefix;
