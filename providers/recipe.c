@@ -8,7 +8,6 @@
 #include "runtime/error.h"
 
 #include <stdlib.h>
-#include <strings.h>
 
 #define SCRATCH_PREFIX "sandloop-template-build-"
 
@@ -26,13 +25,12 @@ sl_status sl__recipe_build(const char *provider, const struct sl__recipe_order *
                            sl_error *err)
 {
     const struct sl__driver *driver;
-
-    if (strcasecmp(provider, "e2b") == 0)
-        return sl__e2b_build(order, err);
-
     sl_status rc = sl__driver_find(&driver, provider, err);
+
     if (rc != SL_OK)
         return rc;
+    if (driver == &sl__e2b_driver)
+        return sl__e2b_build(order, err);
     if (driver == &sl__docker_driver || driver == &sl__podman_driver)
         return sl__recipe_image_build(driver, order, err);
     sl_fail(err, SL_EUNSUPPORTED, "the %s provider does not build templates", driver->info.name);

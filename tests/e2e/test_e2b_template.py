@@ -69,6 +69,8 @@ def test_a_build(sandloop, standin):
     assert done.stdout == "sandloop-t\n"
     assert "env holds only during the build" in done.stderr
     check_full(done)
+    used = sandloop("exec", "--provider=e2b", "--image=sandloop-t", "--", "sh", "/opt/new/tool")
+    assert used.stdout == "tool\n"
 
     def uploads():
         return [each for each in standin.requests if each.method == "PUT"]

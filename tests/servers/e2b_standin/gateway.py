@@ -72,7 +72,8 @@ class Exchange:
             )
         finally:
             await stop(leaving)
-            await stop(sending)
+            sending.cancel()
+            await asyncio.wait([sending])
             if not self.tunnel:
                 effect.add_done_callback(self.finish)
         if self.fault is Fault.RESET_AFTER:
