@@ -14,4 +14,5 @@ sl_layer(providers
             e2b/api.c e2b/box.c e2b/e2b.c e2b/envd.c e2b/envelope.c e2b/options.c e2b/packed_guest.c
             host/host.c
             local/local.c local/rootfs.c local/seccomp.c local/system.c
+            recipe.c docker/recipe_image.c e2b/build.c e2b/build_layer.c
     USES sl_net sl_sandbox PkgConfig::libarchive PkgConfig::libseccomp)

@@ -72,7 +72,8 @@ class Exchange:
             )
         finally:
             await stop(leaving)
-            await stop(sending)
+            sending.cancel()
+            await asyncio.wait([sending])
             if not self.tunnel:
                 effect.add_done_callback(self.finish)
         if self.fault is Fault.RESET_AFTER:
@@ -159,7 +160,7 @@ class Exchange:
                 return False
             await asyncio.sleep(0)  # a fast stream to a fast reader would never wait otherwise
         self.client.output += b"0\r\n\r\n" if chunked else b""
-        return cut is None
+        return True
 
     async def splice(self, effect: asyncio.Task[Reply]) -> bool:
         async def copy(source: Channel, sink: Channel) -> None:

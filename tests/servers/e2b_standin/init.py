@@ -135,9 +135,11 @@ CALLS = {
 
 
 def serve(channel: _socket.socket) -> None:
-    (name, *arguments), fds = receive(channel)  # type: ignore[misc]
+    message, fds = receive(channel)
+    assert isinstance(message, tuple)
+    name, *arguments = message
     try:
-        result = CALLS[name](*arguments, *fds)  # type: ignore[operator, has-type]
+        result = CALLS[name](*arguments, *fds)  # type: ignore[operator]
     except (OSError, ValueError) as problem:
         send(channel, ("error", getattr(problem, "errno", None) or errno.EINVAL))
     else:
