@@ -65,7 +65,6 @@ void sl__e2b_create_body(struct sl__buffer *out, const struct sl__e2b *e2b,
     sl__json_begin_object(&json, NULL);
     sl__json_string(&json, "templateID", template);
     sl__json_uint(&json, "timeout", sl__e2b_lifetime(e2b, order->opts.ttl_ms));
-    sl__json_bool(&json, "autoPause", false); /* a paused sandbox never expires */
     sl__json_bool(&json, "secure", true);
     sl__labels_write(&json, "metadata", order, template);
     write_network(&json, &order->opts);
