@@ -50,14 +50,18 @@ static void put_run(struct page *page, const char *user, const char *script)
     put_list(page, (const char *[]){"/bin/sh", "-ec", script, NULL});
 }
 
+/* Small images have no useradd. */
 static void put_user(struct page *page, const char *user)
 {
+    static const char script[] =
+        "if id $u >/dev/null 2>&1; then exit; fi; "
+        "if command -v useradd >/dev/null; then exec useradd -m $u; fi; "
+        "n=1000; while grep -qs :$n: /etc/passwd /etc/group; do n=$((n + 1)); done; "
+        "echo $u:x:$n:$n::/home/$u:/bin/sh >>/etc/passwd; echo $u:x:$n: >>/etc/group; "
+        "mkdir -p /home/$u; chown $n:$n /home/$u";
+
     if (!sl__same(user, "root"))
-        put_run(page, "root",
-                sl__arena_printf(&page->strings,
-                                 "id %s >/dev/null 2>&1 || if command -v useradd >/dev/null; "
-                                 "then useradd -m %s; else adduser -D %s; fi",
-                                 user, user, user));
+        put_run(page, "root", sl__arena_printf(&page->strings, "u=%s; %s", user, script));
 }
 
 static void put_workdir(struct page *page, const struct sl__recipe_step *step)

@@ -1,6 +1,8 @@
 """`sandloop template build` on the E2B stand-in. The official SDK then uses what was built."""
 
 import json
+import os
+import shlex
 import signal
 
 import pytest
@@ -195,3 +197,16 @@ def test_a_download_that_fails_is_a_failed_build(sandloop):
     sandloop(*BUILD, "--name", "claude")
     done = sandloop("template", "build", "claude-code", "--provider", "e2b", status=1)
     assert "exit status 22" in done.stderr
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can make users")
+@pytest.mark.parametrize("path", ["/usr/sbin:/usr/bin", "/usr/bin"], ids=["useradd", "without"])
+def test_a_dockerfile_makes_the_user_and_workdir_as_e2b_does(sandloop, path):
+    """A sandbox of the stand-in takes the place of the image."""
+    sandloop.write("t.yaml", "base: a\nuser: bob\nworkdir: /a b/c")
+    box = e2b.Sandbox.create()
+    for line in sandloop("template", "show", "t.yaml", "--dockerfile").stdout.splitlines():
+        if line.startswith("RUN "):
+            box.commands.run(shlex.join(json.loads(line[4:])), user="root", envs={"PATH": path})
+    assert box.commands.run("stat -c %U /home/* '/a b/c'").stdout == "bob\nuser\nbob\n"
+    assert box.commands.run("id -u bob").stdout == "1001\n"
