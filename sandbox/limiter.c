@@ -148,7 +148,7 @@ void sl__limiter_succeed(struct sl__limiter *limiter, const struct sl__turn *tur
 
 /* Creates that are still under way count as alive, and lower the quota as they too are refused.
  * Probes grow rarer while they keep finding about the same. */
-static bool learn_quota(struct sl__limiter *limiter, const struct sl__turn *turn)
+static void learn_quota(struct sl__limiter *limiter, const struct sl__turn *turn)
 {
     size_t usual = limiter->usual_quota;
     size_t gap = SL_MAX(limiter->live, usual) - SL_MIN(limiter->live, usual);
@@ -162,18 +162,16 @@ static bool learn_quota(struct sl__limiter *limiter, const struct sl__turn *turn
         put_off_probing(limiter);
     }
     limiter->quota = limiter->live;
-    return usual == SIZE_MAX;
 }
 
 /* The refusals of one burst make one pause. The spacing after it is what the provider let through,
  * on average, since the last. */
-static bool learn_rate(struct sl__limiter *limiter, uint64_t asked_ms)
+static void learn_rate(struct sl__limiter *limiter, uint64_t asked_ms)
 {
     sl_deadline now = sl_now();
-    bool is_news = now >= limiter->paused_until;
     uint64_t pause = asked_ms;
 
-    if (is_news) {
+    if (now >= limiter->paused_until) {
         uint64_t open_ms = limiter->paused_until ? now - limiter->paused_until : 0;
 
         pause = asked_ms ? asked_ms : doubled_delay(limiter, limiter->pauses++);
@@ -185,23 +183,20 @@ static bool learn_rate(struct sl__limiter *limiter, uint64_t asked_ms)
     limiter->paused_until = SL_MAX(limiter->paused_until, now + pause + 1);
     limiter->next_at =
         limiter->paused_until + (uint64_t)(limiter->spacing_ms * sl__random_fraction());
-    return is_news;
 }
 
-bool sl__limiter_fail(struct sl__limiter *limiter, const struct sl__turn *turn,
+void sl__limiter_fail(struct sl__limiter *limiter, const struct sl__turn *turn,
                       const sl_error *failure)
 {
     bool throttled = failure->fault == SL_FAULT_RATE_LIMIT;
     bool full = throttled && failure->status == SL_EQUOTA;
-    bool is_news = false;
 
     limiter->creating--;
     sl__limiter_leave(limiter);
     if (full)
-        is_news = learn_quota(limiter, turn);
+        learn_quota(limiter, turn);
     if (throttled && (!full || failure->retry_after_ms))
-        is_news |= learn_rate(limiter, failure->retry_after_ms);
-    return is_news;
+        learn_rate(limiter, failure->retry_after_ms);
 }
 
 bool sl__limiter_is_hopeless(const struct sl__limiter *limiter)

@@ -53,8 +53,8 @@ sl_status sl__limiter_enter(struct sl__limiter *limiter, struct sl__turn *turn,
 /* The sandbox holds its place until sl__limiter_leave(). */
 void sl__limiter_succeed(struct sl__limiter *limiter, const struct sl__turn *turn);
 
-/* Returns whether `failure` taught it something that is worth telling the user. */
-bool sl__limiter_fail(struct sl__limiter *limiter, const struct sl__turn *turn,
+/* Gives the place back, and learns from `failure` if that is a refusal. */
+void sl__limiter_fail(struct sl__limiter *limiter, const struct sl__turn *turn,
                       const sl_error *failure);
 
 void sl__limiter_leave(struct sl__limiter *limiter);

@@ -146,13 +146,9 @@ static sl_status create(struct provisioning *work, sl_error *err)
         return rc;
     }
     clear_up(work, err, sent);
-
-    bool is_news = sl__limiter_fail(&provider->limiter, &work->turn, err);
+    sl__limiter_fail(&provider->limiter, &work->turn, err);
     work->queueing =
         err->fault == SL_FAULT_RATE_LIMIT && !sl__limiter_is_hopeless(&provider->limiter);
-    if (is_news)
-        sl__warn(&box->order.origin, sl_status_describe(rc)->code, "%s: %s",
-                 rc == SL_EQUOTA ? "waiting for room" : "slowing down", err->message);
     return rc;
 }
 
@@ -169,21 +165,36 @@ static sl_status try_once(struct provisioning *work, sl_error *err)
     return rc == SL_OK ? create(work, err) : rc;
 }
 
+static void announce_retry(const struct sl__origin *origin, const char *plan,
+                           const sl_error *failure)
+{
+    char message[sizeof failure->message + 64];
+
+    snprintf(message, sizeof message, "%s: %s", plan, failure->message);
+    sl__emit(origin, (sl_event){.kind = SL_EVENT_DIAGNOSTIC,
+                                .key = sl_status_describe(failure->status)->code,
+                                .message = message,
+                                .error = failure});
+}
+
 /* Returns SL_OK when it is time for another try. One that queues keeps its slot, since whoever
  * took that would only queue behind it. */
 static sl_status back_off(struct provisioning *work, const sl_error *failure)
 {
+    const struct sl__origin *origin = &work->box->order.origin;
+
     if (failure->fault == SL_FAULT_PERMANENT || sl_cancelled() ||
         (work->in_doubt && !can_reconcile(work->provider)))
         return failure->status;
-    if (work->queueing)
+    if (work->queueing) {
+        announce_retry(origin, failure->status == SL_EQUOTA ? "waiting for room" : "slowing down", failure);
         return SL_OK;
+    }
     if (++work->tries == TRIES)
         return failure->status;
 
     sl_deadline until = sl_after_ms(sl__backoff_ms(work->provider, work->tries, failure));
-    sl__warn(&work->box->order.origin, sl_status_describe(failure->status)->code,
-             "trying the create again: %s", failure->message);
+    announce_retry(origin, "trying the create again", failure);
     return stand_aside(work, until);
 }
 

@@ -58,8 +58,10 @@ static sl_status write_file(struct attempt *attempt, const struct sl__entry *fil
 
     if (rc == SL_OK)
         rc = sl_file_write(attempt->scene.box, file->name, contents, NULL, SL_FOREVER, err);
-    attempt->writing_sample =
-        rc != SL_OK && sl__template_uses_sample(file->text, &attempt->scene.fields);
+    /* With no disk of its own, a sandbox runs out of space when its machine does. */
+    attempt->writing_sample = rc != SL_OK &&
+                              (sl_sandbox_capabilities(attempt->scene.box) & SL_CAN_LIMIT_DISK) &&
+                              sl__template_uses_sample(file->text, &attempt->scene.fields);
     return rc;
 }
 
@@ -86,8 +88,8 @@ static sl_status perform(struct attempt *attempt, size_t index, sl_error *err)
     }
 }
 
-/* Go through the phases until there is a verdict or a call fails. */
-static sl_status reach_verdict(struct attempt *attempt, sl_error *err)
+/* Go through the phases up to `last`, until there is a verdict or a call fails. */
+static sl_status reach_verdict(struct attempt *attempt, enum sl__phase last, sl_error *err)
 {
     const struct sl__plan *plan = attempt->scene.plan;
     const struct sl__result *result = attempt->scene.result;
@@ -101,8 +103,7 @@ static sl_status reach_verdict(struct attempt *attempt, sl_error *err)
     };
     sl_status rc = SL_OK;
 
-    for (enum sl__phase phase = 0; phase <= SL_PHASE_RUN && rc == SL_OK && !result->verdict;
-         phase++) {
+    for (enum sl__phase phase = 0; phase <= last && rc == SL_OK && !result->verdict; phase++) {
         if (counts[phase] == 0)
             continue;
         begin_phase(attempt, phase);
@@ -120,32 +121,41 @@ static void warn(struct attempt *attempt, sl_error *failure)
              failure->message);
 }
 
+static sl_status run_teardown(void *context, sl_error *err)
+{
+    struct attempt *attempt = context;
+    const struct sl__job_commands *commands = &attempt->scene.plan->teardown;
+
+    for (size_t i = 0; i < commands->count && !sl_cancelled(); i++) {
+        sl_status rc = sl__step_aside(&attempt->scene, &commands->items[i], err);
+
+        if (rc != SL_OK && rc != SL_ECANCELED)
+            warn(attempt, err);
+    }
+    return SL_OK;
+}
+
 /* It may release something outside the sandbox, so it gets a moment even after cancellation. */
 static void tear_down(struct attempt *attempt)
 {
-    const struct sl__job_commands *commands = &attempt->scene.plan->teardown;
-    sl_deadline end = SL_FOREVER;
+    sl_scope *apart = NULL;
+    sl_error failure;
 
     begin_phase(attempt, SL_PHASE_TEARDOWN);
-    for (size_t i = 0; i < commands->count; i++) {
-        bool hurried = sl_cancelled();
-        sl_deadline now = sl_now();
-        sl_error failure;
 
-        if (hurried)
-            end = SL_MIN(end, now + HURRIED_TEARDOWN_MS);
-        if (now >= end)
-            break;
-        if (hurried)
-            sl_shield_enter();
-
-        sl_status rc = sl__step_aside(&attempt->scene, &commands->items[i],
-                                      hurried ? end - now : SL_UNLIMITED, &failure);
-        if (hurried)
-            sl_shield_leave();
-        if (rc != SL_OK && rc != SL_ECANCELED)
-            warn(attempt, &failure);
+    sl_status rc = sl__scope_open_detached(&apart, &failure);
+    if (rc == SL_OK)
+        rc = sl_scope_spawn(apart, run_teardown, attempt, &failure);
+    if (rc == SL_OK && sl_scope_wait(apart, SL_FOREVER) != SL_OK) {
+        sl_shield_enter();
+        if (sl_scope_wait(apart, sl_after_ms(HURRIED_TEARDOWN_MS)) != SL_OK)
+            rc = sl_fail(&failure, SL_ECANCELED, "the run ended before it did");
+        sl_shield_leave();
+        sl_scope_cancel(apart);
     }
+    sl_scope_close(apart, NULL);
+    if (rc != SL_OK)
+        warn(attempt, &failure);
     end_phase(attempt);
 }
 
@@ -165,7 +175,7 @@ static sl_status conduct(struct attempt *attempt, sl_error *err)
 {
     struct sl__scene *scene = &attempt->scene;
     sl_error failure;
-    sl_status rc = reach_verdict(attempt, &failure);
+    sl_status rc = reach_verdict(attempt, SL_PHASE_RUN, &failure);
 
     /* Whatever cancelled the run may have hit the command too, so its ending proves nothing. */
     if (sl_cancelled() || rc == SL_ECANCELED)
@@ -179,6 +189,37 @@ static sl_status conduct(struct attempt *attempt, sl_error *err)
     sl__mask_error(&scene->result->error, scene->plan->secrets);
     sl__mask_string(scene->result->message, sizeof scene->result->message, scene->plan->secrets);
     return SL_OK;
+}
+
+static void clear_away(struct attempt *attempt)
+{
+    if (attempt->scene.box && attempt->scene.plan->teardown.count > 0)
+        tear_down(attempt);
+    if (attempt->scene.box)
+        destroy(attempt);
+}
+
+/* Code can remove a program, and so pass its failure off as the job's. Nothing in its sandbox can
+ * show that, so try the program in another, which gets no further than the setup. */
+static sl_status run_control(const struct attempt *attempt, sl_error *err)
+{
+    const struct sl__scene *scene = &attempt->scene;
+    struct sl__result scratch = {0};
+    struct attempt control = {
+        .scene = {scene->plan, scene->fields, .result = &scratch},
+        .stage = attempt->stage,
+        .origin = attempt->origin,
+    };
+    sl_error failure;
+
+    if (reach_verdict(&control, SL_PHASE_SETUP, &failure) == SL_OK && !scratch.verdict &&
+        sl__step_can_start(control.scene.box, &scene->suspicion))
+        sl__judge_self_inflicted(scene->result);
+
+    sl_status rc = sl__explain(err, sl_cancelled() ? SL_ECANCELED : SL_OK);
+    clear_away(&control);
+    sl__result_free(&scratch);
+    return rc;
 }
 
 static const char *make_label(struct sl__result *result, const struct sl__job *job)
@@ -209,10 +250,9 @@ sl_status sl__attempt(struct sl__result *out, struct sl__stage *stage,
 
     sl__emit(&attempt.origin, (sl_event){.kind = SL_EVENT_ATTEMPT_STARTED});
     rc = conduct(&attempt, err);
-    if (attempt.scene.box && attempt.scene.plan->teardown.count > 0)
-        tear_down(&attempt);
-    if (attempt.scene.box)
-        destroy(&attempt);
+    clear_away(&attempt);
+    if (rc == SL_OK && attempt.scene.suspicion.program)
+        rc = run_control(&attempt, err);
     return rc;
 }
 
