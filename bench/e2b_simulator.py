@@ -67,7 +67,9 @@ class Guest:
     writes: set[int] = field(default_factory=set)
 
     def send(self, data: bytes) -> None:
-        self.stream.write(stdout_event(RECORD.pack(b"m", len(data), self.sent, self.received) + data))
+        self.stream.write(
+            stdout_event(RECORD.pack(b"m", len(data), self.sent, self.received) + data)
+        )
         self.sent += len(data)
 
     def send_frame(self, kind: int, number: int, payload: bytes = b"") -> None:

@@ -40,7 +40,9 @@ def set_up(folder: Path, attempts: int) -> None:
 
 def run(folder: Path, client: Client, protocol: str, attempts: int) -> Sample:
     words: Command = [PYTHON, BENCH / "e2b_simulator.py", folder, str(attempts), protocol]
-    with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen(
+        words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as server:
         assert server.stdout
         if not (url := server.stdout.readline().strip()):
             raise BenchError("the simulator did not start")

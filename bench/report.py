@@ -51,7 +51,9 @@ class Report:
             own, theirs = (self.figures(name).bytes_each for name in (target.subject, target.peer))
             if target.memory and own and theirs:
                 what, share = f"memory of {target.subject} against {target.peer}", own / theirs
-                checks.append(Check(what, share, f"at most {target.memory:.2f}", share <= target.memory))
+                checks.append(
+                    Check(what, share, f"at most {target.memory:.2f}", share <= target.memory)
+                )
         most, peak = self.comparison.most_bytes, self.figures("sandloop").peak_bytes
         if most and peak:
             goal = f"under {most / 1e6:g}"

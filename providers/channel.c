@@ -172,6 +172,12 @@ static sl_status receive_for_run(struct sl__channel_run *run, const struct sl__f
 
 static sl_status receive(struct sl__channel *channel, const struct sl__frame *frame, sl_error *err)
 {
+    if (frame->type == SL__EXPIRED) {
+        sl_fail(err, SL_ELOST, "the sandbox's time to live ended");
+        if (!channel->ready) /* its setup was held up on the way */
+            sl__error_classify(err, SL_FAULT_AMBIGUOUS);
+        return SL_ELOST;
+    }
     if (!channel->ready) {
         if (frame->type != SL__READY)
             return frame->type == SL__REFUSED ? read_refusal(frame, err) : nonsense(err, frame);
@@ -179,8 +185,6 @@ static sl_status receive(struct sl__channel *channel, const struct sl__frame *fr
         sl__wake_all(&channel->settled);
         return SL_OK;
     }
-    if (frame->type == SL__EXPIRED)
-        return sl_fail(err, SL_ELOST, "the sandbox's time to live ended");
 
     SL_LIST_EACH (link, &channel->runs) {
         struct sl__channel_run *run = SL_CONTAINER(link, struct sl__channel_run, link);

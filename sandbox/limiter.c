@@ -21,7 +21,6 @@ void sl__limiter_init(struct sl__limiter *limiter, uint64_t delay_ms, size_t mos
         .most_live = most_live ? most_live : SIZE_MAX,
         .most_creating = most_creating ? most_creating : SIZE_MAX,
         .window = most_creating ? SL_MIN(most_creating, (size_t)FIRST_WINDOW) : SIZE_MAX,
-        .last_success = sl_now(),
         .quota = SIZE_MAX,
         .usual_quota = SIZE_MAX,
     };
@@ -133,7 +132,7 @@ void sl__limiter_leave(struct sl__limiter *limiter)
 void sl__limiter_succeed(struct sl__limiter *limiter, const struct sl__turn *turn)
 {
     limiter->creating--;
-    limiter->last_success = sl_now();
+    limiter->refused_since = 0;
     limiter->successes++;
     limiter->pauses = 0;
     limiter->spacing_ms *= SPACING_KEPT;
@@ -193,6 +192,10 @@ void sl__limiter_fail(struct sl__limiter *limiter, const struct sl__turn *turn,
 
     limiter->creating--;
     sl__limiter_leave(limiter);
+    if (!throttled || limiter->live > limiter->creating)
+        limiter->refused_since = 0;
+    else if (!limiter->refused_since)
+        limiter->refused_since = sl_now();
     if (full)
         learn_quota(limiter, turn);
     if (throttled && (!full || failure->retry_after_ms))
@@ -201,5 +204,5 @@ void sl__limiter_fail(struct sl__limiter *limiter, const struct sl__turn *turn,
 
 bool sl__limiter_is_hopeless(const struct sl__limiter *limiter)
 {
-    return limiter->live == 0 && sl_now() - limiter->last_success > HOPELESS_MS;
+    return limiter->refused_since && sl_now() - limiter->refused_since > HOPELESS_MS;
 }

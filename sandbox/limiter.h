@@ -18,8 +18,8 @@ struct sl__limiter {
 
     size_t live; /* counting those being created */
     size_t creating;
-    size_t window; /* how many may be being created; it grows with each success */
-    sl_deadline last_success;
+    size_t window;             /* how many may be being created; it grows with each success */
+    sl_deadline refused_since; /* with nothing of ours alive; or 0 */
 
     size_t quota;       /* SIZE_MAX unless it is believed to be known */
     size_t usual_quota; /* about what recent refusals have shown */

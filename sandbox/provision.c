@@ -187,7 +187,8 @@ static sl_status back_off(struct provisioning *work, const sl_error *failure)
         (work->in_doubt && !can_reconcile(work->provider)))
         return failure->status;
     if (work->queueing) {
-        announce_retry(origin, failure->status == SL_EQUOTA ? "waiting for room" : "slowing down", failure);
+        announce_retry(origin, failure->status == SL_EQUOTA ? "waiting for room" : "slowing down",
+                       failure);
         return SL_OK;
     }
     if (++work->tries == TRIES)

@@ -110,7 +110,7 @@ def leaves(value, path=""):
 def fields(request):
     """All that a request says. Where a value is bound to differ, only its type counts."""
     transport = ("user-agent", "accept", "accept-encoding", "content-length", "transfer-encoding")
-    transport += ("connect-accept-encoding", "connect-content-encoding")  # identity, the default
+    transport += ("connect-timeout-ms",)  # sandloop keeps its deadlines itself
     telemetry = ("lang", "lang_version", "package_version", "publisher", "sdk_runtime", "system")
     varying = ("e2b-sandbox-id", "x-access-token", "body.process.pid", "body.input.stdin")
     varying += ("body.process.cmd", "body.process.args")
@@ -121,7 +121,7 @@ def fields(request):
     return {
         key: type(value) if key in varying else value
         for key, value in found.items()
-        if key not in transport + telemetry
+        if key not in transport + telemetry and value != "identity"  # the default encoding
     }
 
 
