@@ -1,4 +1,4 @@
-"""Just enough of HTTP/1.1 and HTTP/2 over TLS for e2b_simulator.py, and cheap for 10,000 clients."""
+"""Just enough of HTTP/1.1 and HTTP/2 over TLS for e2b_simulator.py, cheap for 10,000 clients."""
 
 import asyncio
 import contextlib

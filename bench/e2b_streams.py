@@ -31,10 +31,7 @@ def set_up(folder: Path, attempts: int) -> None:
     if most < attempts * 3 // 2 + 1000:
         raise BenchError(f"{attempts} attempts need more descriptors than {most}: see --attempts")
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
-    timed(["sh", "-ec", 'cd "$0"; . scripts/common.sh; install_python_tools', REPO])
     timed([sys.executable, REPO / "tests/servers/certificates.py", folder])
-    flags = ["-O2", "-D_GNU_SOURCE", "-shared", "-fPIC"]
-    timed(["cc", *flags, BENCH / "e2b_meter.c", "-o", folder / "meter.so"])
     (folder / "main.py").write_text(SOURCE)
 
 
@@ -51,7 +48,7 @@ def run(folder: Path, client: Client, protocol: str, attempts: int) -> Sample:
             "E2B_SANDBOX_URL": url,
             "E2B_API_KEY": KEY,
             "SSL_CERT_FILE": str(folder / "ca.pem"),
-            "LD_PRELOAD": str(folder / "meter.so"),
+            "LD_PRELOAD": str(REPO / "build/bench/libmeter.so"),
             "METER_FILE": str(folder / "meter"),
         }
         passed = client(attempts, environment)
