@@ -30,7 +30,8 @@ static int is_main_thread(void)
     return answer;
 }
 
-int epoll_pwait(int epfd, struct epoll_event *events, int maxevents, int timeout, const sigset_t *ss)
+int epoll_pwait(int epfd, struct epoll_event *events, int maxevents, int timeout,
+                const sigset_t *ss)
 {
     static __typeof__(epoll_pwait) *real;
 

@@ -64,14 +64,14 @@ void sl__e2b_create_body(struct sl__buffer *out, const struct sl__e2b *e2b,
 /* box.c: the driver's functions for one sandbox. */
 sl_status sl__e2b_create(struct sl__box **out, void *state, const struct sl__order *order,
                          sl_deadline deadline, sl_error *err);
-sl_status sl__e2b_destroy(struct sl__box *box, sl_deadline deadline, sl_error *err);
+sl_status sl__e2b_destroy(struct sl__box *base, sl_deadline deadline, sl_error *err);
 sl_status sl__e2b_remove(void *state, const char *id, sl_deadline deadline, sl_error *err);
 sl_status sl__e2b_renew(void *state, const char *id, sl_deadline deadline, sl_error *err);
-sl_status sl__e2b_address(const char **out, struct sl__box *box, uint16_t port,
+sl_status sl__e2b_address(const char **out, struct sl__box *base, uint16_t port,
                           sl_deadline deadline, sl_error *err);
-sl_status sl__e2b_pause(struct sl__box *box, sl_deadline deadline, sl_error *err);
-sl_status sl__e2b_resume(struct sl__box *box, sl_deadline deadline, sl_error *err);
-sl_status sl__e2b_snapshot(const char **out, struct sl__box *box, const char *name,
+sl_status sl__e2b_pause(struct sl__box *base, sl_deadline deadline, sl_error *err);
+sl_status sl__e2b_resume(struct sl__box *base, sl_deadline deadline, sl_error *err);
+sl_status sl__e2b_snapshot(const char **out, struct sl__box *base, const char *name,
                            sl_deadline deadline, sl_error *err);
 
 /* Whether E2B has it as paused. One that it does not have is SL_ESANDBOX_NOT_FOUND. */
