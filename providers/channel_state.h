@@ -23,11 +23,12 @@ struct sl__channel {
 
     struct sl__buffer outbox;
     struct sl__waiters has_mail;
+    bool has_writer; /* one that has nothing to renew ends when the outbox is empty */
 
     struct sl__list runs;
     uint32_t last_id;
-    bool ran_code; /* before that, a dead guest cannot be the code's doing */
-    struct sl__frame_parser parser;
+    bool ran_code;                   /* before that, a dead guest cannot be the code's doing */
+    struct sl__frame_parser *parser; /* only while a frame is being read */
 };
 
 struct sl__channel_run {
@@ -41,6 +42,8 @@ struct sl__channel_run {
     size_t unacknowledged; /* of all that has arrived */
     size_t consumed;       /* the part of that which is done with */
     size_t stdin_window;
+    uint64_t produced;
+    uint64_t outages; /* the transport's count when it began */
 
     bool ended;
     enum sl__guest_ending ending;

@@ -81,6 +81,8 @@ static sl_status describe_command(sl_process *process, sl_error *err)
         .merge_stderr = opts->merge_stderr,
         .has_stdin = opts->stdin_stream || opts->stdin_bytes.size > 0,
         .cpu_time_ms = opts->cpu_time_ms,
+        .timeout_ms = opts->timeout_ms,
+        .idle_timeout_ms = opts->idle_timeout_ms,
     };
     process->outlet = (struct sl__outlet){
         .origin = process->box->order.origin,
@@ -197,6 +199,7 @@ sl_status sl_exec(sl_exec_result **out, sl_sandbox *box, const sl_exec_opts *opt
     if (!process)
         return rc;
 
+    sl__trim_stack();
     bool cancelled = sl_scope_wait(process->scope, SL_FOREVER) != SL_OK;
     if (cancelled)
         sl_scope_cancel(process->scope);

@@ -1,5 +1,4 @@
 /* Opening and closing a provider. */
-#include "formats/units.h"
 #include "runtime/error.h"
 #include "sandbox/handles.h"
 #include "sandbox/inventory.h"
@@ -29,17 +28,6 @@ sl_status sl__driver_settings(struct sl__settings *out, const struct sl__driver 
     return rc;
 }
 
-static sl_status read_duration(uint64_t *out, const sl_provider *provider, const char *key,
-                               sl_error *err)
-{
-    const char *text = sl__settings_get(&provider->settings, key);
-
-    if (sl__duration_parse(out, text, NULL) != SL_OK || *out == 0 || *out > UINT32_MAX)
-        return sl_fail(err, SL_EPROVIDER_CONFIG, "%s: \"%s\" is not a duration such as 30s", key,
-                       text);
-    return SL_OK;
-}
-
 static void identify_owner(void *context)
 {
     sl_provider *provider = context;
@@ -66,22 +54,29 @@ static sl_status open_driver(void *context, sl_error *err)
 static sl_status set_up(sl_provider *provider, const sl_provider_opts *opts, sl_deadline deadline,
                         sl_error *err)
 {
-    sl_status rc = sl__driver_settings(&provider->settings, provider->driver, opts->settings, err);
+    struct sl__settings *settings = &provider->settings;
+    sl_status rc = sl__driver_settings(settings, provider->driver, opts->settings, err);
 
     if (rc == SL_OK)
-        rc = read_duration(&provider->create_timeout_ms, provider, "create_timeout", err);
+        rc = sl__settings_duration(&provider->create_timeout_ms, settings, "create_timeout", err);
     if (rc == SL_OK)
-        rc = read_duration(&provider->file_timeout_ms, provider, "file_timeout", err);
+        rc = sl__settings_duration(&provider->file_timeout_ms, settings, "file_timeout", err);
     if (rc == SL_OK)
-        rc = read_duration(&provider->call_timeout_ms, provider, "call_timeout", err);
+        rc = sl__settings_duration(&provider->call_timeout_ms, settings, "call_timeout", err);
     if (rc == SL_OK)
-        rc = read_duration(&provider->retry_delay_ms, provider, "retry_delay", err);
+        rc = sl__settings_duration(&provider->retry_delay_ms, settings, "retry_delay", err);
     if (rc == SL_OK)
         rc = sl__token_make(&provider->batch, err);
     if (rc != SL_OK)
         return rc;
     sl__offload(identify_owner, provider);
-    return sl__retry(provider, open_driver, &(struct opening){provider, deadline}, deadline, err);
+    rc = sl__retry_patiently(provider, open_driver, &(struct opening){provider, deadline}, deadline,
+                             err);
+    if (rc == SL_OK && provider->driver->terms)
+        provider->terms = provider->driver->terms(provider->state);
+    sl__limiter_init(&provider->limiter, provider->retry_delay_ms, provider->terms.most_live,
+                     provider->terms.most_creating);
+    return rc;
 }
 
 sl_status sl__provider_open(sl_provider **out, const struct sl__driver *driver,
@@ -117,10 +112,11 @@ sl_status sl__provider_settle(sl_provider *provider, sl_error *err)
     if (!provider->doubt_until)
         return SL_OK;
     sl_shield_enter();
+    sl__strays_close(provider);
     sl_sleep_until(provider->doubt_until);
     provider->doubt_until = 0;
 
-    sl_status rc = sl__reconcile(provider, NULL, sl_after_ms(provider->call_timeout_ms), err);
+    sl_status rc = sl__reconcile(NULL, provider, NULL, sl_after_ms(provider->call_timeout_ms), err);
     sl_shield_leave();
     if (rc != SL_OK) {
         sl__error_wrap(err, "sandboxes may be left");
@@ -136,6 +132,7 @@ sl_status sl_provider_close(sl_provider *provider, sl_error *err)
 
     sl_status rc = sl__provider_settle(provider, err);
     sl_shield_enter();
+    sl__leases_close(&provider->leases);
     provider->driver->close(provider->state);
     sl_shield_leave();
     sl__settings_free(&provider->settings);

@@ -50,7 +50,7 @@ sl_status sl__client_file_read(struct sl__buffer *out, const char *folder, const
     return rc;
 }
 
-sl_status sl__client_file_parse(struct sl__engine_reply *out, const char *folder, const char *name,
+sl_status sl__client_file_parse(struct sl__json_reply *out, const char *folder, const char *name,
                                 sl_error *err)
 {
     struct sl__buffer file = {0};
@@ -58,10 +58,10 @@ sl_status sl__client_file_parse(struct sl__engine_reply *out, const char *folder
     sl_status rc = folder ? sl__client_file_read(&file, folder, name, &failure) : SL_OK;
     sl_bytes json = sl__buffer_bytes(&file);
 
-    *out = (struct sl__engine_reply){0};
+    *out = (struct sl__json_reply){0};
     sl__ascii_skip(&json, SL_BYTE_ORDER_MARK);
     if (rc == SL_OK && strspn(json.data, " \t\r\n") < json.size)
-        rc = sl__engine_parse(out, json, &failure);
+        rc = sl__json_reply_parse(out, json, &failure);
     sl__buffer_free(&file);
     if (rc == SL_EPROTOCOL) /* the parser's own words could quote a password */
         return sl_fail(err, SL_EPROVIDER_CONFIG, "%s/%s is not a valid JSON object", folder, name);

@@ -12,7 +12,7 @@ sl_status sl__client_file_read(struct sl__buffer *out, const char *folder, const
 
 /* The same for a JSON object. out->value is NULL if `folder` is NULL, or the file is missing or
  * blank. No error quotes the file. The caller frees out->arena whatever the result. */
-sl_status sl__client_file_parse(struct sl__engine_reply *out, const char *folder, const char *name,
+sl_status sl__client_file_parse(struct sl__json_reply *out, const char *folder, const char *name,
                                 sl_error *err);
 
 #endif

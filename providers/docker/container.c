@@ -62,7 +62,7 @@ static sl_status explain_refusal(struct sl__container *container, int status, sl
 sl_status sl__container_create(struct sl__container *container, const struct sl__image *image,
                                const char *const *entrypoint, sl_deadline deadline, sl_error *err)
 {
-    struct sl__engine_reply reply;
+    struct sl__json_reply reply;
     struct sl__buffer body = {0};
     int status;
     /* Every try uses one name, so the engine itself refuses an attempt a second container. */
@@ -250,7 +250,7 @@ sl_status sl__container_address(const char **out, struct sl__box *box, uint16_t 
 {
     struct sl__container *container = SL_CONTAINER(box, struct sl__container, box);
     struct sl__engine_request request = {.target = sl__engine_path("/containers/%s/json", box->id)};
-    struct sl__engine_reply reply;
+    struct sl__json_reply reply;
     sl_status rc = sl__engine_call(&reply, &container->docker->engine, request, deadline, err);
     char key[16];
 

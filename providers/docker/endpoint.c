@@ -176,7 +176,7 @@ static sl_status read_tls_variables(struct sl__settings *settings, sl_error *err
 static sl_status find_current_context(struct sl__settings *settings, sl_error *err)
 {
     const char *folder = sl__settings_get(settings, "config");
-    struct sl__engine_reply config;
+    struct sl__json_reply config;
     sl_status rc = sl__client_file_parse(&config, folder, "config.json", err);
     const char *name = sl__member(config.value, "currentContext");
 
@@ -212,7 +212,7 @@ static void adopt_context(struct sl__settings *settings, const char *name,
 
 static sl_status use_context(struct sl__settings *settings, const char *name, sl_error *err)
 {
-    struct sl__engine_reply meta = {0};
+    struct sl__json_reply meta = {0};
     struct sl__sha256 id;
     sl_status rc = sl__sha256_of(&id, sl__text(name), err);
 

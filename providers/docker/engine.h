@@ -5,8 +5,7 @@
 #ifndef SL_PROVIDERS_DOCKER_ENGINE_H
 #define SL_PROVIDERS_DOCKER_ENGINE_H
 
-#include "formats/json_reader.h"
-#include "net/http.h"
+#include "providers/json_reply.h"
 #include "sandbox/settings.h"
 
 struct sl__engine {
@@ -33,19 +32,13 @@ struct sl__engine_request {
     int *status;                           /* receives the HTTP status, or 0 */
 };
 
-/* A reply that is one JSON object. A zeroed one is empty. */
-struct sl__engine_reply {
-    const struct sl__value *value;
-    struct sl__arena arena;
-};
-
 /* Connect, and agree on a version. The caller closes it whatever the result. */
 sl_status sl__engine_open(struct sl__engine *engine, const struct sl__settings *settings,
                           sl_deadline deadline, sl_error *err);
 void sl__engine_close(struct sl__engine *engine);
 
 /* `out` may be NULL. The caller frees out->arena whatever the result. */
-sl_status sl__engine_call(struct sl__engine_reply *out, const struct sl__engine *engine,
+sl_status sl__engine_call(struct sl__json_reply *out, const struct sl__engine *engine,
                           struct sl__engine_request request, sl_deadline deadline, sl_error *err);
 
 /* The same, for a caller that wants the headers or an array. It frees *out whatever the result. */
@@ -67,14 +60,5 @@ sl_status sl__engine_read_rows(struct sl__http_stream *stream, sl__row_fn on_row
 /* Hijack a connection, for attach or exec. The caller owns *out. */
 sl_status sl__engine_hijack(struct sl__conn **out, const struct sl__engine *engine,
                             struct sl__engine_request request, sl_deadline deadline, sl_error *err);
-
-/* Hand over an object, or each object of an array. */
-sl_status sl__engine_parse_rows(sl_bytes json, sl__row_fn on_row, void *context, sl_error *err);
-
-/* Parse one object. The caller frees out->arena whatever the result. */
-sl_status sl__engine_parse(struct sl__engine_reply *out, sl_bytes json, sl_error *err);
-
-/* A member's text as written ("true", "7"), or "" if it or `object` is missing or null. */
-const char *sl__member(const struct sl__value *object, const char *key);
 
 #endif

@@ -142,7 +142,7 @@ static sl_status borrow(const struct sl__account **out, struct sl__container *co
 {
     const char *name = sl__pairs_get(container->order->opts.options, "container");
     struct sl__engine_request request = {.target = sl__engine_path("/containers/")};
-    struct sl__engine_reply reply;
+    struct sl__json_reply reply;
 
     sl__url_escape(&request.target.text, sl__text(name));
     sl__buffer_puts(&request.target.text, "/json");

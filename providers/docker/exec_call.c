@@ -73,7 +73,7 @@ static sl_status create(struct sl__exec_call *call, const struct sl__exec_spec *
                         sl_deadline deadline, sl_error *err)
 {
     struct sl__buffer body = {0};
-    struct sl__engine_reply reply;
+    struct sl__json_reply reply;
     int status;
     struct sl__engine_request request = {
         "POST", sl__engine_path("/containers/%s/exec", call->container->id), &body,
@@ -118,7 +118,7 @@ sl_status sl__exec_call_inspect(bool *running, int *exit_code, const struct sl__
                                 sl_deadline deadline, sl_error *err)
 {
     struct sl__engine_request request = {.target = sl__engine_path("/exec/%s/json", call->id)};
-    struct sl__engine_reply reply;
+    struct sl__json_reply reply;
     sl_status rc =
         sl__engine_call(&reply, &call->container->docker->engine, request, deadline, err);
     const char *code = sl__member(reply.value, "ExitCode");

@@ -66,7 +66,7 @@ static sl_status keep_image(struct entry *entry, const char *name, const struct 
 static sl_status inspect(struct entry *entry, const char *name, sl_error *err)
 {
     struct sl__engine_request request = {.target = sl__engine_path("/images/")};
-    struct sl__engine_reply reply;
+    struct sl__json_reply reply;
 
     sl__url_escape_path(&request.target.text, sl__text(name));
     sl__buffer_puts(&request.target.text, "/json");

@@ -26,7 +26,7 @@ static sl_status to_file(void *file, sl_bytes piece, sl_error *err)
 /* `events` ends with a zeroed one. */
 static sl_status write_all(FILE *file, const struct sl__tree_event *events, sl_error *err)
 {
-    struct sl__tar_opts opts = {1000, 3000000, "top/dir", to_file, file};
+    struct sl__tar_opts opts = {1000, 3000000, .prefix = "top/dir", to_file, file};
     struct sl__tar_writer *writer;
     sl_status rc = sl__tar_writer_open(&writer, &opts, err);
 
