@@ -9,6 +9,7 @@ enum {
     /* The guest also ends when its stream does, so this matters only if the host freezes. */
     LEASE_MS = 60 * 60 * 1000,
     RENEWAL_MS = 5 * 60 * 1000,
+    STALL_MS = 1500, /* far more than a round trip */
     MOST_UNACKNOWLEDGED = SL__WINDOW + 2 * SL__LAST_OUTPUT,
 };
 
@@ -57,6 +58,40 @@ static void let_frames_gather(void)
     sl_yield();
 }
 
+static bool write_has_stalled(const struct sl__channel *channel)
+{
+    return channel->writing_since && sl_now() - channel->writing_since >= STALL_MS;
+}
+
+uint64_t sl__channel_troubles(const struct sl__channel *channel)
+{
+    const uint64_t *outages = channel->transport.outages;
+
+    return outages ? *outages + channel->slow_writes : 0;
+}
+
+static sl_status write_batch(struct sl__channel *channel, sl_bytes batch, sl_error *err)
+{
+    channel->batches++;
+    channel->writing_since = sl_now();
+
+    sl_status rc = channel->transport.write(channel->transport.context, batch, err);
+    channel->slow_writes += write_has_stalled(channel);
+    channel->writing_since = 0;
+    return rc;
+}
+
+/* For a command that has just ended. A stall need not have failed yet, and one on the way back
+ * shows only in how late the ending is. */
+static bool met_trouble(const struct sl__channel_run *run)
+{
+    const struct sl__channel *channel = run->channel;
+
+    return channel->transport.outages &&
+           (sl__channel_troubles(channel) != run->troubles || write_has_stalled(channel) ||
+            sl_now() - run->began >= run->duration_us / 1000 + STALL_MS);
+}
+
 /* A failed write is left to the reader to explain: the guest may have said why it went. */
 static sl_status write_frames(void *context, sl_error *err)
 {
@@ -85,7 +120,7 @@ static sl_status write_frames(void *context, sl_error *err)
         channel->outbox = spent;
         if (batch.size >= SL__FULL_OUTBOX)
             wake_runs(channel);
-        if (channel->transport.write(channel->transport.context, sl__buffer_bytes(&batch), err))
+        if (write_batch(channel, sl__buffer_bytes(&batch), err) != SL_OK)
             break;
         sl__buffer_truncate(&batch, 0);
     }
@@ -163,6 +198,7 @@ static sl_status receive_for_run(struct sl__channel_run *run, const struct sl__f
         run->ending = (enum sl__guest_ending)payload.data[0];
         run->number = (int)(sl__load_le(payload.data + 1, 4) & 0xFFFF);
         run->duration_us = sl__load_le(payload.data + 5, 8);
+        run->met_trouble = met_trouble(run);
     } else {
         return nonsense(err, frame);
     }

@@ -58,7 +58,9 @@ static sl_status begin(struct sl__channel_run **out, struct sl__channel *channel
     run->command = command;
     run->id = ++channel->last_id;
     run->stdin_window = SL__WINDOW;
-    run->outages = channel->transport.outages ? *channel->transport.outages : 0;
+    run->began = sl_now();
+    run->batch = channel->batches;
+    run->troubles = sl__channel_troubles(channel);
     sl__list_append(&channel->runs, &run->link);
 
     if (fields.status == SL_ELIMIT) { /* as the kernel would answer */
@@ -115,11 +117,10 @@ static struct sl__command_event ending_of(const struct sl__channel_run *run)
  * its start, and whose output fits the window. */
 static bool was_held_up(const struct sl__channel_run *run)
 {
-    const uint64_t *outages = run->channel->transport.outages;
     bool ran_out = run->ending == SL__GUEST_TIMED_OUT || run->ending == SL__GUEST_IDLE;
 
-    return ran_out && outages && *outages != run->outages &&
-           (run->command->has_stdin || run->produced > SL__WINDOW - 2 * SL__FRAME_PAYLOAD);
+    return ran_out && run->met_trouble &&
+           (run->input_trails || run->produced > SL__WINDOW - 2 * SL__FRAME_PAYLOAD);
 }
 
 static void acknowledge(struct sl__channel_run *run)
@@ -172,6 +173,7 @@ static sl_status feed_command(void *context, sl_bytes bytes, sl_deadline deadlin
         if (run->ended || run->channel->failure.status != SL_OK) {
             rc = SL_ECLOSED;
         } else if (size == 0 || run->channel->outbox.size >= SL__FULL_OUTBOX) {
+            run->input_trails = true;
             rc = sl__wait(&run->changed, deadline);
         } else {
             sl__channel_send(run->channel, SL__STDIN, run->id, (sl_bytes){bytes.data, size});
@@ -179,6 +181,8 @@ static sl_status feed_command(void *context, sl_bytes bytes, sl_deadline deadlin
             bytes = sl__bytes_after(bytes, size);
         }
     }
+    run->input_trails |=
+        run->channel->batches != run->batch || run->channel->outbox.size > SL__FRAME_PAYLOAD;
     return sl__explain(err, rc);
 }
 

@@ -23,6 +23,9 @@ struct sl__channel {
 
     struct sl__buffer outbox;
     struct sl__waiters has_mail;
+    uint64_t batches;          /* that the writer has taken */
+    sl_deadline writing_since; /* or 0 */
+    uint64_t slow_writes;
     bool has_writer; /* one that has nothing to renew ends when the outbox is empty */
 
     struct sl__list runs;
@@ -43,7 +46,13 @@ struct sl__channel_run {
     size_t consumed;       /* the part of that which is done with */
     size_t stdin_window;
     uint64_t produced;
-    uint64_t outages; /* the transport's count when it began */
+
+    /* For a transport with `outages`: did the connection's troubles eat into its time? */
+    sl_deadline began;
+    uint64_t batch;    /* the one that has its start */
+    uint64_t troubles; /* sl__channel_troubles() when it began */
+    bool input_trails; /* some of its stdin was sent after its start */
+    bool met_trouble;
 
     bool ended;
     enum sl__guest_ending ending;
@@ -55,5 +64,8 @@ struct sl__channel_run {
  * channel->failure. */
 void sl__channel_send(struct sl__channel *channel, enum sl__message type, uint32_t id,
                       sl_bytes payload);
+
+/* A count that rises with each failure or stall of the transport. */
+uint64_t sl__channel_troubles(const struct sl__channel *channel);
 
 #endif

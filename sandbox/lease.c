@@ -46,8 +46,15 @@ static void renew(sl_sandbox *box, sl_error *err)
     snprintf(renewal.id, sizeof renewal.id, "%s", box->box->id);
     sl__list_remove(&provider->leases.boxes, &box->lease);
     append(box);
-    if (sl__retry_patiently(provider, renew_once, &renewal, renewal.deadline, err) != SL_OK &&
-        err->status != SL_ESANDBOX_NOT_FOUND && !sl_cancelled())
+
+    /* The sandbox dies if three in a row fail, so each goes on until the next is due. */
+    sl_status rc;
+    do {
+        rc = sl__retry_patiently(provider, renew_once, &renewal, renewal.deadline, err);
+    } while (rc != SL_OK && err->fault != SL_FAULT_PERMANENT &&
+             sl_after_ms(provider->retry_delay_ms) < renewal.deadline &&
+             sl_sleep_until(sl_after_ms(provider->retry_delay_ms)) == SL_OK);
+    if (rc != SL_OK && err->status != SL_ESANDBOX_NOT_FOUND && !sl_cancelled())
         sl__warn(&(struct sl__origin){provider->sink}, sl_status_describe(err->status)->code,
                  "renew sandbox %s: %s", renewal.id, err->message);
 }

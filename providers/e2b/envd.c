@@ -16,8 +16,10 @@ enum {
 
 /* The token follows it, since a snapshot may bring along a guest that is still running. */
 #define GUEST_PATH "/tmp/.guest-"
-#define AS_ROOT "Basic cm9vdDo="                            /* "root:" */
-#define RUN_UPLOAD "chmod 700 \"$0\" && exec \"$0\" \"$@\"" /* an upload cannot set a mode */
+#define AS_ROOT "Basic cm9vdDo=" /* "root:" */
+/* An upload cannot set a mode, and a command may have emptied /tmp since. */
+#define RUN_UPLOAD "[ -e \"$0\" ] || exit 75; chmod 700 \"$0\" && exec \"$0\" \"$@\""
+#define GUEST_IS_GONE 75
 
 struct call {
     const char *path; /* with its query */
@@ -233,13 +235,16 @@ static sl_status take_data(struct sl__envd *envd, const struct sl__value *data, 
     return rc;
 }
 
-/* A run of `attach` that is replaced exits with 0, and another failure may pass. The codes above 1
+/* A run of `attach` that is replaced exits with 0, and another failure may pass. Other codes
  * are the shell's, which could not run it. */
-static sl_status take_end(const struct sl__envd *envd, const struct sl__value *end, sl_error *err)
+static sl_status take_end(struct sl__envd *envd, const struct sl__value *end, sl_error *err)
 {
     sl_fail(err, SL_EGUEST, "the guest's connection ended with %s%s%.*s", sl__member(end, "status"),
             *envd->last_words ? ": " : "", (int)strcspn(envd->last_words, "\n"), envd->last_words);
-    if (strtol(sl__member(end, "exitCode"), NULL, 10) <= 1)
+
+    long exit_code = strtol(sl__member(end, "exitCode"), NULL, 10);
+    envd->has_guest = exit_code != GUEST_IS_GONE;
+    if (exit_code <= 1 || !envd->has_guest)
         return passing(err, SL_EGUEST);
     sl__error_suggest(err,
                       "The template needs /bin/sh, chmod, a /tmp that allows programs, and the "

@@ -93,6 +93,30 @@ def test_an_outage_gives_the_command_no_more_time(sandloop, standin):
     assert run(sandloop, {"run": "sleep 2", "timeout": "0.5s"}).only["verdict"] == "timeout"
 
 
+def test_a_stall_that_holds_up_output_is_no_timeout(sandloop, standin):
+    standin.rules.append(Rule(Fault.DELAY, path=SEND_INPUT, skip=2, times=1, seconds=8))
+    job = {"run": "head -c 3000000 /dev/zero", "timeout": "5s"}
+    assert run(sandloop, job, status=1).only["error"]["code"] == "E3005"
+
+
+def test_a_cut_does_not_excuse_a_loop_that_had_all_its_input(sandloop, standin):
+    standin.rules.append(Rule(Fault.CUT, path=START, times=1, seconds=2))
+    job = {"run": "cat; sleep 600", "stdin": "input", "timeout": "4s"}
+    assert run(sandloop, job).only["verdict"] == "timeout"
+
+
+def test_a_command_may_empty_tmp(sandloop, standin):
+    standin.rules.append(Rule(Fault.CUT, path=START, times=1, seconds=2))
+    job = {"run": "find /tmp -mindepth 1 -delete; sleep 3", "sandbox": {"user": "root"}}
+    assert run(sandloop, job).only["verdict"] == "passed"
+
+
+def test_a_lease_outlasts_many_failed_renewals(sandloop, standin):
+    standin.rules.append(Rule(Fault.ERROR_BEFORE, path="/timeout$", times=10))
+    env = {"SANDLOOP_E2B_LEASE": "6s", "SANDLOOP_RETRY_DELAY": "10ms"}
+    assert shell(sandloop, "sleep 7; echo awake", env=env).stdout == "awake\n"
+
+
 def test_a_lasting_outage_is_an_error(sandloop, standin):
     standin.rules.append(Rule(Fault.RESET_BEFORE, path=SEND_INPUT, skip=1))
     env = {"SANDLOOP_E2B_OUTAGE_TIMEOUT": "1s"}
@@ -124,14 +148,13 @@ def test_code_that_kills_the_guest_has_failed(sandloop, standin):
 
 
 def test_an_interrupt_leaves_none_running_or_being_created(sandloop, standin):
+    standin.rules.append(Rule(Fault.DELAY, **CREATE, skip=20, seconds=10))
     with start_run(sandloop, {"run": "touch up; sleep 600", "repeat": 40}, "--jobs", 40) as process:
-        wait_until(lambda: len(standin.sandboxes) >= 20)
-        standin.settings.start_seconds = 3
-        wait_until(lambda: are_running(standin, 10))
+        wait_until(lambda: len(creates(standin)) == 40 and are_running(standin, 20))
         process.send_signal(signal.SIGINT)
         process.communicate()
     assert process.returncode == 130
-    assert not standin.alive()
+    assert [box.state for box in standin.sandboxes] == ["killed"] * 40
 
 
 def test_gc_removes_what_a_killed_run_left(sandloop, standin):

@@ -23,12 +23,15 @@ class Fault(enum.Enum):
     STALL_BODY = "stall-body"  # the same, once the headers are sent
     CUT = "cut"  # close after `after_bytes` of the body (a random few), or after `seconds`
     LATE = "late"  # reset the client, and take effect `seconds` later (1)
+    DELAY = "delay"  # take effect `seconds` later (1), and then answer
     BYTEWISE = "bytewise"  # send the body's first 4 KiB a byte at a time
 
 
 #: What a client that retries and reconciles should survive without waiting for a deadline.
 TRANSIENT = tuple(
-    fault for fault in Fault if fault not in (Fault.STALL_REPLY, Fault.STALL_BODY, Fault.LATE)
+    fault
+    for fault in Fault
+    if fault not in (Fault.STALL_REPLY, Fault.STALL_BODY, Fault.LATE, Fault.DELAY)
 )
 
 

@@ -131,11 +131,11 @@ class StandIn:
         exchange = Exchange(client, request, rule, self._dice)
         if (reusable := await exchange.refuse()) is not None:
             return reusable
+        delay = 1 if rule.seconds is None else rule.seconds
         if request.fault is Fault.LATE:
-            delay = 1 if rule.seconds is None else rule.seconds
             (await self._effect(service, request, delay)).close()
             return False
-        effect = self._spawn(self._effect(service, request, 0))
+        effect = self._spawn(self._effect(service, request, delay * (request.fault is Fault.DELAY)))
         return await exchange.deliver(effect, self.settings.gateway_seconds)
 
     async def _converse(self, client: Channel, number: int, service: Service) -> None:
