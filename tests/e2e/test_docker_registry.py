@@ -171,3 +171,18 @@ def test_bench_shows_providers_side_by_side(docker):
     flags = ["--provider=local,docker", "--image", docker.engine.busybox(), "--count=2", "--json"]
     report = docker("bench", *flags, "--mode=burst").stdout
     assert ['"local"' in report, '"docker"' in report] == [True, True]
+
+
+def test_a_template_builds_an_image(docker, builder):
+    name = f"{docker.engine.tag}-template"
+    template = {
+        "base": docker.engine.busybox(),
+        "workdir": "/app",
+        "copy": {"a": "a"},
+        "run": "cp a b",
+    }
+    docker.sandloop.write("t/a", "copied ")
+    docker.sandloop.write("t/t.yaml", json.dumps(template))
+    docker.engine.images.append(name)
+    docker("template", "build", "t/t.yaml", "--provider=docker", "--name", name)
+    assert docker.shell("cat /app/b; id -un", image=name).stdout == "copied user\n"
