@@ -22,7 +22,7 @@ static struct scene begin(const char *flag, const char *value)
                                         "domain=\"e2b.test\"", flag, value, NULL})};
     struct sl__arena arena = {0};
     const char *settings[] = {
-        "api_key=" KEY,
+        ("api_key=" KEY),
         "retry_delay=10ms",
         sl__arena_printf(&arena, "api_url=%s", scene.server.url),
         sl__arena_printf(&arena, "sandbox_url=%s", scene.server.url),

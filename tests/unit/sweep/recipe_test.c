@@ -12,7 +12,7 @@ static void put_random_text(struct sl__buffer *yaml, uint64_t *seed)
     for (uint64_t count = random_below(seed, 4), size = 0; count > 0; count--) {
         const char *piece = pieces[random_below(seed, SL_COUNT(pieces))];
 
-        memcpy(text + size, piece, strlen(piece));
+        memcpy(text + size, piece, strlen(piece) + 1);
         size += strlen(piece);
     }
     sl__json_string(&(struct sl__json_writer){.out = yaml}, NULL, text);
