@@ -60,6 +60,9 @@ foreach(source IN LISTS e2e_tests)
     if(test MATCHES docker) # `gc` in one would remove what another has left on purpose
         set_tests_properties(${test} PROPERTIES RESOURCE_LOCK engine)
     endif()
+    if(test MATCHES "docker|published") # the longest start first
+        set_tests_properties(${test} PROPERTIES COST 100)
+    endif()
     # pytest exits with 5 when the markers leave nothing of a file for this build.
     set_tests_properties(${test} PROPERTIES TIMEOUT 1200 LABELS e2e SKIP_RETURN_CODE 5 ENVIRONMENT
         "SANDLOOP=${PROJECT_BINARY_DIR}/sandloop;SANDLOOP_TEST_DATA=${SL_TEST_DATA}")

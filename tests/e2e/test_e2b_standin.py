@@ -9,6 +9,7 @@ from e2b_standin import Fault, Rule
 
 e2b = pytest.importorskip("e2b")
 pytest_plugins = ["e2b_standin.fixture"]
+pytestmark = pytest.mark.release  # no C runs here, so once is enough
 
 Sandbox = e2b.Sandbox
 real_users = pytest.mark.skipif(os.getuid() != 0, reason="only root can give it two users")

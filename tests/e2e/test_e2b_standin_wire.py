@@ -16,6 +16,7 @@ from e2b_standin import Fault, Rule
 from e2b_standin.connect import STREAM_TYPE, frame
 
 pytest_plugins = ["e2b_standin.fixture"]
+pytestmark = pytest.mark.release  # no C runs here, so once is enough
 
 BROKEN = (ConnectionError, ssl.SSLError, http.client.HTTPException)
 
