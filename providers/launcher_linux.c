@@ -262,9 +262,17 @@ sl_status sl__launch(struct sl__box **out, struct sl__launcher *launcher, struct
     return rc;
 }
 
+/* Its guest has died with the launcher, but a cgroup is busy until the commands have too. */
 static void remove_made(void *context)
 {
-    sl__remove_tree(((const struct launched *)context)->made);
+    enum {
+        TRIES = 200,
+        PAUSE_US = 10 * 1000
+    };
+    const struct launched *launched = context;
+
+    for (int tries = 1; sl__remove_tree(launched->made) == EBUSY && tries < TRIES; tries++)
+        usleep(PAUSE_US);
 }
 
 /* The far end stays open until all that ran in the sandbox is dead. */

@@ -1,4 +1,5 @@
 /* `local` through the library. The conformance suite and the end-to-end tests have the rest. */
+#include "providers/local/system.h"
 #include "support/boxes.h"
 
 #include <errno.h>
@@ -27,6 +28,17 @@ static pid_t child_of(pid_t parent)
 static pid_t the_launcher(void)
 {
     return child_of(getpid());
+}
+
+static bool has_cgroup(const char *id)
+{
+    struct sl__system system;
+    char path[PATH_MAX];
+    sl_error err;
+
+    assert_ok(sl__system_probe(&system, "auto", &err));
+    snprintf(path, sizeof path, "%s/sandloop-%s", system.cgroup, id);
+    return access(path, F_OK) == 0;
 }
 
 static sl_process *start_sleeper(struct test_box *box)
@@ -172,6 +184,8 @@ static void a_dead_guest_is_a_crash_and_a_dead_launcher_a_loss(void)
 
     assert_ok(sl_sandbox_open(&box.box, box.provider, NULL, soon(), &err));
     process = start_sleeper(&box);
+    char id[64];
+    snprintf(id, sizeof id, "%s", sl_sandbox_id(box.box));
     kill(the_launcher(), SIGKILL);
     assert_status(sl_process_wait(&result, process, soon(), &err), SL_ELOST);
     assert_int_equal(result->ending, SL_ENDED_LOST);
@@ -179,6 +193,7 @@ static void a_dead_guest_is_a_crash_and_a_dead_launcher_a_loss(void)
     sl_exec_result_free(result);
     sl_process_close(process);
     assert_ok(sl_sandbox_close(box.box, &err));
+    assert_false(has_cgroup(id));
 
     assert_ok(sl_sandbox_open(&box.box, box.provider, NULL, soon(), &err));
     assert_string_equal(box_output(&box, "echo again"), "again\n");
