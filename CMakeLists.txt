@@ -20,7 +20,7 @@ include(cmake/Compiler.cmake)
 include(cmake/Layers.cmake)
 
 # Each folder may use only those before it.
-foreach(folder runtime formats feedback net guest sandbox providers sweep cli)
+foreach(folder runtime formats feedback net guest sandbox providers agent sweep cli)
     add_subdirectory(${folder})
 endforeach()
 add_library(sandloop::sandloop ALIAS sl_providers)

@@ -5,6 +5,4 @@ pkg_check_modules(yajl REQUIRED IMPORTED_TARGET GLOBAL yajl>=2)
 find_library(MBEDCRYPTO_LIBRARY mbedcrypto REQUIRED)
 
 sl_layer(formats
-    SOURCES digest.c host_file.c input.c json_reader.c json_writer.c units.c utf8.c value.c value_builder.c
-            yaml_reader.c
     USES sl_runtime PkgConfig::libarchive PkgConfig::libyaml PkgConfig::yajl ${MBEDCRYPTO_LIBRARY} m)

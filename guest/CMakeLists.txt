@@ -1,8 +1,7 @@
-set(shared_sources frame.c pack.c remove.c tape.c tree.c unpack.c)
-set(program_sources attach.c cgroup.c command.c files.c isolate.c keeper.c launcher.c main.c
-    outbox.c processes.c relay.c root.c serve.c system.c trees.c user.c watchdog.c)
-list(TRANSFORM program_sources PREPEND program/)
-file(GLOB headers *.h program/*.h)
+file(GLOB shared_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
+list(REMOVE_ITEM shared_sources image.c)
+file(GLOB program_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} program/*.c)
+file(GLOB headers CONFIGURE_DEPENDS *.h program/*.h)
 
 # musl makes the program a tenth of the size, and so quicker to fork.
 find_program(SL_GUEST_CC musl-gcc REQUIRED DOC "The compiler of the static guest (musl-tools)")
@@ -16,7 +15,7 @@ add_custom_command(OUTPUT ${guest}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
     COMMENT "Building the static guest")
 
-sl_layer(guest SOURCES image.c ${shared_sources})
+sl_layer(guest EXCEPT ${program_sources})
 set_source_files_properties(image.c PROPERTIES
     OBJECT_DEPENDS ${guest}
     COMPILE_DEFINITIONS SL_GUEST_FILE="${guest}")

@@ -4,10 +4,7 @@ find_library(MBEDTLS_LIBRARY mbedtls REQUIRED)
 find_library(MBEDX509_LIBRARY mbedx509 REQUIRED)
 find_library(MBEDCRYPTO_LIBRARY mbedcrypto REQUIRED)
 
-sl_layer(net
-    SOURCES conn.c dial.c dns.c http.c http_request.c http_response.c http_stream.c lines.c pool.c
-            proxy.c reply.c route.c tls.c tls_buffers.c tls_link.c url.c
-    USES sl_runtime ${MBEDTLS_LIBRARY} ${MBEDX509_LIBRARY} ${MBEDCRYPTO_LIBRARY})
+sl_layer(net USES sl_runtime ${MBEDTLS_LIBRARY} ${MBEDX509_LIBRARY} ${MBEDCRYPTO_LIBRARY})
 target_include_directories(sl_net SYSTEM PRIVATE ${MBEDTLS_INCLUDE_DIR})
 
 pkg_check_modules(llhttp QUIET IMPORTED_TARGET GLOBAL libllhttp>=8.1)

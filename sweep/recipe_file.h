@@ -2,8 +2,8 @@
 #ifndef SL_SWEEP_RECIPE_FILE_H
 #define SL_SWEEP_RECIPE_FILE_H
 
+#include "agent/templates.h"
 #include "providers/recipe.h"
-#include "sweep/agents.h"
 
 #define SL_MOST_TEMPLATE_FILES 16
 #define SL_MOST_TEMPLATE_STEPS 500

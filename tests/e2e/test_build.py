@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from conftest import REPO
 
-LAYERS = ["runtime", "formats", "feedback", "net", "guest", "sandbox", "providers", "sweep", "cli"]
+LAYERS = "runtime formats feedback net guest sandbox providers agent sweep cli".split()
 BUILD = Path(os.environ.get("SANDLOOP", REPO / "build/sandloop")).parent
 
 

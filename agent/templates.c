@@ -1,4 +1,4 @@
-#include "sweep/agents.h"
+#include "agent/templates.h"
 
 #include "providers/recipe.h"
 

@@ -1,6 +1,6 @@
 /* The built-in templates: coding agents, each at one version. Nothing here does I/O. */
-#ifndef SL_SWEEP_AGENTS_H
-#define SL_SWEEP_AGENTS_H
+#ifndef SL_AGENT_TEMPLATES_H
+#define SL_AGENT_TEMPLATES_H
 
 #include "runtime/buffer.h"
 

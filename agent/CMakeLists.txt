@@ -1,0 +1,1 @@
+sl_layer(agent USES sl_formats sl_providers)
