@@ -49,6 +49,13 @@ sl_status sl__json_reply_parse(struct sl__json_reply *out, sl_bytes json, sl_err
     return rc;
 }
 
+static const char *message_of(const struct sl__value *reply)
+{
+    const char *message = sl__member(reply, "message");
+
+    return *message ? message : sl__member(sl__value_get(reply, "error"), "message");
+}
+
 sl_status sl__json_reply_check(const struct sl__http_response *response, const char *secret,
                                sl_error *err)
 {
@@ -56,8 +63,8 @@ sl_status sl__json_reply_check(const struct sl__http_response *response, const c
     sl_bytes words = sl__buffer_bytes(&response->body);
 
     if (response->status >= 300 && sl__json_reply_parse(&reply, words, NULL) == SL_OK &&
-        *sl__member(reply.value, "message"))
-        words = sl__text(sl__member(reply.value, "message"));
+        *message_of(reply.value))
+        words = sl__text(message_of(reply.value));
     if (response->status >= 300 && secret && memmem(words.data, words.size, secret, strlen(secret)))
         words = sl__text("(a message that repeats a secret)");
 

@@ -18,8 +18,8 @@ sl_status sl__json_reply_rows(sl_bytes json, sl__row_fn on_row, void *context, s
 /* Parse one object. The caller frees out->arena whatever the result. */
 sl_status sl__json_reply_parse(struct sl__json_reply *out, sl_bytes json, sl_error *err);
 
-/* As sl__http_check(), with the body's "message" or else the whole body as the server's words.
- * Words that repeat `secret`, which may be NULL, are left out. */
+/* As sl__http_check(). The server's words are the body's "message", that of its "error", or else
+ * the whole body. Words that repeat `secret`, which may be NULL, are left out. */
 sl_status sl__json_reply_check(const struct sl__http_response *response, const char *secret,
                                sl_error *err);
 

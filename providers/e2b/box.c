@@ -36,17 +36,9 @@ sl_status sl__e2b_take_id(struct sl__e2b_id *out, const struct sl__value *reply,
     return SL_OK;
 }
 
-/* For calls that start a machine or save one, which may take all the time that E2B allows. */
-static sl_deadline slow_deadline(const struct sl__e2b *e2b, sl_deadline deadline)
-{
-    sl_deadline patience = sl_after_ms(SL_MAX(e2b->terms.landing_ms, e2b->api.request_ms));
-
-    return SL_MIN(deadline, patience);
-}
-
 /* A call about a sandbox, whose path goes on with request.target. 409 means that it is busy. */
 static sl_status call(struct sl__json_reply *out, const struct sl__e2b *e2b, const char *id,
-                      struct sl__e2b_request request, sl_deadline deadline, sl_error *err)
+                      struct sl__api_request request, sl_deadline deadline, sl_error *err)
 {
     char target[sizeof(struct sl__e2b_id) + sizeof "/sandboxes//snapshots"];
     int status;
@@ -55,7 +47,7 @@ static sl_status call(struct sl__json_reply *out, const struct sl__e2b *e2b, con
     request.target = target;
     request.status = &status;
 
-    sl_status rc = sl__e2b_call(out, &e2b->api, request, deadline, err);
+    sl_status rc = sl__api_call(out, &e2b->api, request, deadline, err);
     if (status == 409)
         sl__error_classify(err, SL_FAULT_REJECTED);
     if (rc != SL_EPROVIDER_RESOURCE)
@@ -94,7 +86,7 @@ static sl_status learn_access(struct sl__e2b_box *box, const struct sl__value *r
             "the sandbox has no access token, so anyone could use it: rebuild its template");
 
     token = sl__arena_string(&box->strings, token);
-    box->domain = *domain ? sl__arena_string(&box->strings, domain) : box->e2b->api.domain;
+    box->domain = *domain ? sl__arena_string(&box->strings, domain) : box->e2b->domain;
     const char *base = box->domain ? envd_base(box) : NULL;
     if (!token || !base)
         return sl__no_memory(err);
@@ -114,8 +106,8 @@ static sl_status order_sandbox(struct sl__json_reply *out, const struct sl__e2b 
     sl__e2b_create_body(&body, e2b, order);
     sl_shield_enter();
     sl_status rc =
-        sl__e2b_call(out, &e2b->api, (struct sl__e2b_request){"POST", "/sandboxes", &body, true},
-                     slow_deadline(e2b, deadline), err);
+        sl__api_call(out, &e2b->api, (struct sl__api_request){"POST", "/sandboxes", &body, true},
+                     sl__cloud_slow_deadline(&e2b->cloud, deadline), err);
     sl_shield_leave();
     sl__buffer_free(&body);
     if (rc != SL_EPROVIDER_RESOURCE)
@@ -124,35 +116,10 @@ static sl_status order_sandbox(struct sl__json_reply *out, const struct sl__e2b 
     return SL_EIMAGE_NOT_FOUND;
 }
 
-static sl_status boot(struct sl__e2b_box *box, sl_deadline deadline, sl_error *err)
-{
-    const struct sl__e2b *e2b = box->e2b;
-    /* A lease is for E2B to end, so the guest needs no renewals of its own. */
-    uint64_t ttl_ms = box->order->opts.ttl_ms ? box->order->opts.ttl_ms : SL_UNLIMITED;
-    struct sl__buffer setup = {0};
-
-    box->tether =
-        (struct sl__tether){&sl__envd_ops, box, box->order->token, e2b->delay_ms, e2b->outage_ms};
-    sl__field(&setup, SL__SETUP_WORKDIR, box->box.workdir);
-    sl__field(&setup, SL__SETUP_USER, box->box.user);
-
-    sl_status rc = sl__explain(err, sl_cancelled() ? SL_ECANCELED : setup.status);
-    if (rc == SL_OK)
-        rc = sl__channel_open(&box->channel, sl__tether_transport(&box->tether),
-                              sl__buffer_bytes(&setup), ttl_ms, deadline, err);
-    /* To the channel, any stream that breaks is worth another sandbox. */
-    if (rc == SL_ELOST && box->tether.failure && box->tether.failure->status != SL_ELOST)
-        rc = sl__error_copy(err, box->tether.failure);
-    box->box.self = box->channel;
-    sl__buffer_free(&setup);
-    return rc;
-}
-
 sl_status sl__e2b_create(struct sl__box **out, void *state, const struct sl__order *order,
                          sl_deadline deadline, sl_error *err)
 {
     struct sl__e2b_box *box = calloc(1, sizeof *box);
-    const sl_sandbox_opts *opts = &order->opts;
     struct sl__json_reply reply;
 
     *out = NULL;
@@ -160,14 +127,10 @@ sl_status sl__e2b_create(struct sl__box **out, void *state, const struct sl__ord
         return sl__no_memory(err);
     box->e2b = state;
     box->order = order;
-    box->box = (struct sl__box){
-        .ops = &sl__channel_ops,
-        .id = box->id.text,
-        .workdir = opts->workdir ? opts->workdir : SL__DEFAULT_WORKDIR,
-        .user = opts->user ? opts->user : DEFAULT_USER,
-        .ruled_out = sl__e2b_has_public_ports(opts) ? 0 : SL_CAN_PORTS,
-        .clock_slack_ms = box->e2b->outage_ms,
-    };
+    box->tether = (struct sl__tether){&sl__envd_ops, box};
+    box->box = sl__cloud_box(&box->e2b->cloud, order, DEFAULT_USER);
+    box->box.id = box->id.text;
+    box->box.ruled_out = sl__e2b_has_public_ports(&order->opts) ? 0 : SL_CAN_PORTS;
 
     sl_status rc = order_sandbox(&reply, box->e2b, order, deadline, err);
     if (rc == SL_OK)
@@ -179,12 +142,14 @@ sl_status sl__e2b_create(struct sl__box **out, void *state, const struct sl__ord
         free(box);
     }
     sl__arena_free(&reply.arena);
-    return rc == SL_OK ? boot(box, deadline, err) : rc;
+    if (rc != SL_OK)
+        return rc;
+    return sl__cloud_boot(&box->box, &box->tether, &box->e2b->cloud, order, deadline, err);
 }
 
 sl_status sl__e2b_remove(void *state, const char *id, sl_deadline deadline, sl_error *err)
 {
-    sl_status rc = call(NULL, state, id, (struct sl__e2b_request){"DELETE", ""}, deadline, err);
+    sl_status rc = call(NULL, state, id, (struct sl__api_request){"DELETE", ""}, deadline, err);
 
     return rc == SL_ESANDBOX_NOT_FOUND ? SL_OK : rc;
 }
@@ -193,8 +158,7 @@ sl_status sl__e2b_destroy(struct sl__box *base, sl_deadline deadline, sl_error *
 {
     struct sl__e2b_box *box = box_of(base);
 
-    sl__channel_close(box->channel);
-    sl__tether_free(&box->tether);
+    sl__cloud_unplug(base, &box->tether);
 
     sl_status rc = sl__e2b_remove(box->e2b, box->id.text, deadline, err);
     sl__arena_free(&box->strings);
@@ -205,13 +169,13 @@ sl_status sl__e2b_destroy(struct sl__box *base, sl_deadline deadline, sl_error *
 /* ---- Its life in between ---- */
 
 static sl_status set_lifetime(struct sl__json_reply *out, const struct sl__e2b *e2b, const char *id,
-                              struct sl__e2b_request request, uint64_t ttl_ms, sl_deadline deadline,
+                              struct sl__api_request request, uint64_t ttl_ms, sl_deadline deadline,
                               sl_error *err)
 {
     struct sl__buffer body = {0};
 
     sl__buffer_printf(&body, "{\"timeout\":%" PRIu64 "}", sl__e2b_lifetime(e2b, ttl_ms));
-    request.json = &body;
+    request.body = &body;
 
     sl_status rc = call(out, e2b, id, request, deadline, err);
     sl__buffer_free(&body);
@@ -220,7 +184,7 @@ static sl_status set_lifetime(struct sl__json_reply *out, const struct sl__e2b *
 
 sl_status sl__e2b_renew(void *state, const char *id, sl_deadline deadline, sl_error *err)
 {
-    return set_lifetime(NULL, state, id, (struct sl__e2b_request){"POST", "/timeout"}, 0, deadline,
+    return set_lifetime(NULL, state, id, (struct sl__api_request){"POST", "/timeout"}, 0, deadline,
                         err);
 }
 
@@ -229,7 +193,7 @@ sl_status sl__e2b_is_paused(bool *out, const struct sl__e2b_box *box, sl_deadlin
 {
     struct sl__json_reply reply;
     sl_status rc =
-        call(&reply, box->e2b, box->id.text, (struct sl__e2b_request){"GET", ""}, deadline, err);
+        call(&reply, box->e2b, box->id.text, (struct sl__api_request){"GET", ""}, deadline, err);
 
     *out = sl__same(sl__member(reply.value, "state"), "paused");
     sl__arena_free(&reply.arena);
@@ -254,8 +218,8 @@ sl_status sl__e2b_pause(struct sl__box *base, sl_deadline deadline, sl_error *er
     sl__tether_hold(&box->tether);
 
     sl_status rc =
-        call(NULL, box->e2b, box->id.text, (struct sl__e2b_request){"POST", "/pause", .slow = true},
-             slow_deadline(box->e2b, deadline), err);
+        call(NULL, box->e2b, box->id.text, (struct sl__api_request){"POST", "/pause", .slow = true},
+             sl__cloud_slow_deadline(&box->e2b->cloud, deadline), err);
     if (rc != SL_OK) /* it may have worked all the same, on this try or an earlier one */
         sl__e2b_is_paused(&paused, box, deadline, NULL);
     if (rc == SL_OK || paused)
@@ -268,9 +232,9 @@ sl_status sl__e2b_resume(struct sl__box *base, sl_deadline deadline, sl_error *e
 {
     struct sl__e2b_box *box = box_of(base);
     struct sl__json_reply reply;
-    sl_status rc = set_lifetime(&reply, box->e2b, box->id.text,
-                                (struct sl__e2b_request){"POST", "/connect", .slow = true},
-                                box->order->opts.ttl_ms, slow_deadline(box->e2b, deadline), err);
+    sl_status rc = set_lifetime(
+        &reply, box->e2b, box->id.text, (struct sl__api_request){"POST", "/connect", .slow = true},
+        box->order->opts.ttl_ms, sl__cloud_slow_deadline(&box->e2b->cloud, deadline), err);
 
     if (rc == SL_OK)
         rc = learn_access(box, reply.value, err);
@@ -296,8 +260,8 @@ sl_status sl__e2b_snapshot(const char **out, struct sl__box *base, const char *n
 
     sl__tether_hold(&box->tether);
     sl_status rc = call(&reply, box->e2b, box->id.text,
-                        (struct sl__e2b_request){"POST", "/snapshots", &body, true},
-                        slow_deadline(box->e2b, deadline), err);
+                        (struct sl__api_request){"POST", "/snapshots", &body, true},
+                        sl__cloud_slow_deadline(&box->e2b->cloud, deadline), err);
     sl__tether_release(&box->tether);
 
     const char *id = sl__member(reply.value, "snapshotID");

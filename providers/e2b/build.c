@@ -17,7 +17,7 @@ enum {
 
 struct build {
     const struct sl__recipe_order *order;
-    struct sl__e2b_api api;
+    struct sl__api api;
     uint64_t retry_delay_ms;
     uint64_t outage_ms;
     struct sl__arena strings;
@@ -37,9 +37,9 @@ struct build {
 /* ---- Calls ---- */
 
 static sl_status call(struct sl__json_reply *out, const struct build *build,
-                      struct sl__e2b_request request, sl_error *err)
+                      struct sl__api_request request, sl_error *err)
 {
-    return sl__e2b_call(out, &build->api, request, build->order->deadline, err);
+    return sl__api_call(out, &build->api, request, build->order->deadline, err);
 }
 
 /* A build makes hundreds of calls, so it is the length of an outage that ends it, not a count. */
@@ -196,7 +196,7 @@ static sl_status register_build(void *context, sl_error *err)
     sl__json_end_object(&json);
 
     sl_status rc =
-        call(&reply, build, (struct sl__e2b_request){"POST", "/v3/templates", &body}, err);
+        call(&reply, build, (struct sl__api_request){"POST", "/v3/templates", &body}, err);
     if (rc == SL_OK)
         rc = keep_ids(build, reply.value, err);
     if (rc == SL_EQUOTA)
@@ -213,7 +213,7 @@ static sl_status send_layer(void *context, sl_error *err)
     const char *target =
         sl__arena_printf(&build->strings, "%s/files/%s", build->template.data, layer->hash.text);
     struct sl__json_reply link;
-    sl_status rc = call(&link, build, (struct sl__e2b_request){.target = target}, err);
+    sl_status rc = call(&link, build, (struct sl__api_request){.target = target}, err);
 
     if (rc == SL_OK && !sl__same(sl__member(link.value, "present"), "true"))
         rc = sl__e2b_layer_upload(layer, &build->api, link.value, build->order->deadline, err);
@@ -232,7 +232,7 @@ static sl_status fetch_news(void *context, sl_error *err)
 
     sl__arena_free(&build->news.arena);
 
-    sl_status rc = call(&build->news, build, (struct sl__e2b_request){.target = target}, err);
+    sl_status rc = call(&build->news, build, (struct sl__api_request){.target = target}, err);
     sl__arena_free(&arena);
     return rc;
 }
@@ -251,7 +251,7 @@ static sl_status start(void *context, sl_error *err)
     int status;
     sl_status rc =
         call(NULL, build,
-             (struct sl__e2b_request){"POST", target, &build->steps, .status = &status}, err);
+             (struct sl__api_request){"POST", target, &build->steps, .status = &status}, err);
 
     if (status == 400 && build->may_have_started) {
         sl_status asked = fetch_news(build, err);
@@ -344,7 +344,7 @@ static sl_status open_api(struct build *build, sl_error *err)
     if (rc == SL_OK)
         rc = sl__settings_duration(&build->outage_ms, &settings, "outage_timeout", err);
     if (rc == SL_OK)
-        rc = sl__e2b_api_open(&build->api, &settings, 0, err);
+        rc = sl__e2b_api_open(&build->api, &settings, 0, &build->strings, err);
     sl__settings_free(&settings);
     return rc;
 }
@@ -369,7 +369,7 @@ sl_status sl__e2b_build(const struct sl__recipe_order *order, sl_error *err)
     if (rc == SL_OK)
         rc = follow(&build, err);
 
-    sl__e2b_api_close(&build.api);
+    sl__http_close(build.api.http);
     sl__arena_free(&build.news.arena);
     sl__arena_free(&build.strings);
     sl__buffer_free(&build.steps);

@@ -124,7 +124,7 @@ static sl_status read_block(void *context, sl_error *err)
     return SL_OK;
 }
 
-static sl_deadline patience(const struct sl__e2b_api *api, sl_deadline deadline)
+static sl_deadline patience(const struct sl__api *api, sl_deadline deadline)
 {
     return SL_MIN(deadline, sl_after_ms(api->request_ms));
 }
@@ -141,7 +141,7 @@ static struct sl__http_header *headers_of(const struct sl__value *link, struct s
     return headers;
 }
 
-sl_status sl__e2b_layer_upload(const struct sl__e2b_layer *layer, const struct sl__e2b_api *api,
+sl_status sl__e2b_layer_upload(const struct sl__e2b_layer *layer, const struct sl__api *api,
                                const struct sl__value *link, sl_deadline deadline, sl_error *err)
 {
     struct sl__arena arena = {0};

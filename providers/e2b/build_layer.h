@@ -18,7 +18,7 @@ sl_status sl__e2b_layer_pack(struct sl__e2b_layer *out, const struct sl__recipe_
                              sl_error *err);
 
 /* One try at a PUT to where `link`, E2B's reply, says. The key is not sent. Waits. */
-sl_status sl__e2b_layer_upload(const struct sl__e2b_layer *layer, const struct sl__e2b_api *api,
+sl_status sl__e2b_layer_upload(const struct sl__e2b_layer *layer, const struct sl__api *api,
                                const struct sl__value *link, sl_deadline deadline, sl_error *err);
 
 void sl__e2b_layer_close(struct sl__e2b_layer *layer);

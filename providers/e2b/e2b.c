@@ -7,14 +7,11 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
 enum {
     DEFAULT_JOBS = 100, /* the limiter holds back what the account does not allow */
-    MOST_CALLS = 128,
-    OTHER_DESCRIPTORS = 32,
     MOST_PAGES = 10000,
 };
 
@@ -24,39 +21,11 @@ static void close_e2b(void *state)
 {
     struct sl__e2b *e2b = state;
 
-    sl__e2b_api_close(&e2b->api);
+    sl__http_close(e2b->api.http);
     sl__http_close(e2b->envd);
     sl__buffer_free(&e2b->packed_guest);
+    sl__arena_free(&e2b->strings);
     free(e2b);
-}
-
-/* Each live sandbox holds a stream. The rest goes to three lanes of calls, the idle connections of
- * two pools, and the files that attempts copy. */
-static void share_descriptors(struct sl__terms *terms)
-{
-    struct rlimit limit = {.rlim_cur = 1024};
-
-    getrlimit(RLIMIT_NOFILE, &limit);
-
-    size_t spare = (size_t)SL_MAX(SL_MIN(limit.rlim_cur, (rlim_t)1 << 24), 48) - OTHER_DESCRIPTORS;
-    terms->most_creating = SL_MIN(spare / 16, (size_t)MOST_CALLS);
-    terms->most_live = (spare - 5 * terms->most_creating) / 4 * 3;
-}
-
-static sl_status read_settings(struct sl__e2b *e2b, const struct sl__settings *settings,
-                               sl_error *err)
-{
-    sl_status rc = sl__settings_duration(&e2b->terms.lease_ms, settings, "lease", err);
-
-    if (rc == SL_OK)
-        rc = sl__settings_duration(&e2b->terms.landing_ms, settings, "landing_time", err);
-    if (rc == SL_OK)
-        rc = sl__settings_duration(&e2b->outage_ms, settings, "outage_timeout", err);
-    if (rc == SL_OK)
-        rc = sl__settings_duration(&e2b->delay_ms, settings, "retry_delay", err);
-    if (rc == SL_OK && e2b->terms.lease_ms < 1000)
-        rc = sl_fail(err, SL_EPROVIDER_CONFIG, "lease must be at least 1s");
-    return rc;
 }
 
 static sl_status open_clients(struct sl__e2b *e2b, const struct sl__settings *settings,
@@ -66,12 +35,16 @@ static sl_status open_clients(struct sl__e2b *e2b, const struct sl__settings *se
         .base_url = sl__settings_get(settings, "sandbox_url"),
         .tls.ca_file = sl__settings_get(settings, "tls_ca"),
         .env = (const char *const *)environ,
-        .max_calls = e2b->terms.most_creating,
-        .max_streams = e2b->terms.most_live,
+        .max_calls = e2b->cloud.terms.most_creating,
+        .max_streams = e2b->cloud.terms.most_live,
     };
-    sl_status rc = sl__e2b_api_open(&e2b->api, settings, e2b->terms.most_creating, err);
+    sl_status rc =
+        sl__e2b_api_open(&e2b->api, settings, e2b->cloud.terms.most_creating, &e2b->strings, err);
 
     e2b->has_sandbox_url = envd.base_url != NULL;
+    e2b->domain = sl__arena_string(&e2b->strings, sl__settings_get(settings, "domain"));
+    if (rc == SL_OK && !e2b->domain)
+        rc = sl__no_memory(err);
     return rc == SL_OK ? sl__http_open(&e2b->envd, &envd, err) : rc;
 }
 
@@ -82,13 +55,12 @@ static sl_status open_e2b(void **state, sl_provider_info *info, const struct sl_
 
     if (!e2b)
         return sl__no_memory(err);
-    share_descriptors(&e2b->terms);
 
-    sl_status rc = read_settings(e2b, settings, err);
+    sl_status rc = sl__cloud_read(&e2b->cloud, settings, err);
     if (rc == SL_OK)
         rc = open_clients(e2b, settings, err);
     if (rc == SL_OK) /* this tries the key, and leaves a connection and a TLS session to reuse */
-        rc = sl__e2b_call(NULL, &e2b->api, (struct sl__e2b_request){"GET", "/v2/sandboxes?limit=1"},
+        rc = sl__api_call(NULL, &e2b->api, (struct sl__api_request){"GET", "/v2/sandboxes?limit=1"},
                           deadline, err);
     if (rc == SL_OK)
         rc = sl__offload_status(sl__pack_guest, &e2b->packed_guest, err);
@@ -100,11 +72,6 @@ static sl_status open_e2b(void **state, sl_provider_info *info, const struct sl_
     info->facts = facts;
     *state = e2b;
     return SL_OK;
-}
-
-static struct sl__terms terms_of(void *state)
-{
-    return ((const struct sl__e2b *)state)->terms;
 }
 
 /* RFC 3339, such as 2026-08-01T10:00:00.5Z. 0 if it is not. */
@@ -153,8 +120,8 @@ static sl_status list_page(struct sl__http_response *page, const struct sl__e2b 
     sl__url_add_query(&target, "nextToken", sl__http_header(page, "X-Next-Token"));
     sl__http_response_free(page);
 
-    struct sl__e2b_request request = {.target = target.status == SL_OK ? target.data : NULL};
-    sl_status rc = sl__e2b_exchange(page, &e2b->api, request, deadline, err);
+    struct sl__api_request request = {.target = sl__api_target(&target)};
+    sl_status rc = sl__api_exchange(page, &e2b->api, request, deadline, err);
     if (rc == SL_OK)
         rc = sl__json_reply_rows(sl__buffer_bytes(&page->body), visit_row, (void *)query, err);
     sl__buffer_free(&target);
@@ -190,7 +157,7 @@ static sl_status remove_snapshot(void *state, const char *snapshot, sl_deadline 
 
     sl_status rc = sl__explain(err, sl__url_escape(&target, sl__text(snapshot)));
     if (rc == SL_OK)
-        rc = sl__e2b_call(NULL, &e2b->api, (struct sl__e2b_request){"DELETE", target.data},
+        rc = sl__api_call(NULL, &e2b->api, (struct sl__api_request){"DELETE", target.data},
                           deadline, err);
     sl__buffer_free(&target);
     return rc == SL_EPROVIDER_RESOURCE ? SL_OK : rc;
@@ -210,7 +177,7 @@ const struct sl__driver sl__e2b_driver = {
         "template build`, name it with --image, and drop the limit (--set sandbox.memory=null).",
     .open = open_e2b,
     .close = close_e2b,
-    .terms = terms_of,
+    .terms = sl__cloud_terms,
     .check = sl__e2b_check,
     .create = sl__e2b_create,
     .destroy = sl__e2b_destroy,

@@ -2,18 +2,18 @@
 #ifndef SL_PROVIDERS_E2B_H
 #define SL_PROVIDERS_E2B_H
 
+#include "providers/cloud.h"
 #include "providers/e2b/api.h"
 #include "providers/labels.h"
-#include "providers/tether.h"
 
 struct sl__e2b {
-    struct sl__e2b_api api;
+    struct sl__cloud cloud;
+    struct sl__api api;
     struct sl__http *envd; /* one pool serves every sandbox */
+    const char *domain;
     bool has_sandbox_url;
-    struct sl__terms terms;
-    uint64_t delay_ms;
-    uint64_t outage_ms;
     struct sl__buffer packed_guest; /* by gzip */
+    struct sl__arena strings;
 };
 
 struct sl__e2b_id {
@@ -43,15 +43,11 @@ struct sl__e2b_box {
     const char *domain;
     struct sl__envd envd;
     struct sl__tether tether;
-    struct sl__channel *channel;
     struct sl__arena strings;
 };
 
 /* envd.c: the context of these is a struct sl__e2b_box. */
 extern const struct sl__tether_ops sl__envd_ops;
-
-/* packed_guest.c: it belongs on the pool. */
-sl_status sl__pack_guest(void *buffer, sl_error *err);
 
 /* options.c */
 extern const char *const sl__e2b_options[];

@@ -30,7 +30,7 @@ sl_status sl__e2b_check(void *state SL_UNUSED, const sl_sandbox_opts *opts, sl_e
 
 uint64_t sl__e2b_lifetime(const struct sl__e2b *e2b, uint64_t ttl_ms)
 {
-    return ((ttl_ms ? ttl_ms : e2b->terms.lease_ms) - 1) / 1000 + 1;
+    return ((ttl_ms ? ttl_ms : e2b->cloud.terms.lease_ms) - 1) / 1000 + 1;
 }
 
 static void write_list(struct sl__json_writer *json, const char *key, const char *const *items)

@@ -1,6 +1,6 @@
 /* Every sandbox is sent the guest, and gzip halves what that costs. */
 #include "guest/image.h"
-#include "providers/e2b/e2b.h"
+#include "providers/cloud.h"
 #include "runtime/error.h"
 
 #include <archive.h>
