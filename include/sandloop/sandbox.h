@@ -6,6 +6,7 @@
 #include <sandloop/sync.h>
 
 typedef struct sl_sandbox sl_sandbox;
+typedef struct sl_registry sl_registry;
 
 typedef enum sl_network {
     SL_NETWORK_DEFAULT, /**< none, wherever the provider can block it */
@@ -46,6 +47,7 @@ typedef struct sl_sandbox_opts {
     const char *attempt;         /**< ties the sandbox's events to an attempt */
     sl_semaphore *slot;  /**< a permit that the caller holds; lent out between tries to create */
     uint64_t cleanup_ms; /**< to destroy it, or kill a command; default: the call_timeout setting */
+    sl_registry *registry; /**< makes it keepable there, see keep.h; borrowed */
 } sl_sandbox_opts;
 
 /* clang-format off */
