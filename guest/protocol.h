@@ -31,7 +31,7 @@ enum sl__message {
     SL__REFUSED, /* enum sl__refusal (1), errno (4), what was being done */
     SL__STDOUT,
     SL__STDERR,
-    SL__ENDED,   /* enum sl__guest_ending (1), its number (4), microseconds (8) */
+    SL__ENDED,   /* enum sl__guest_ending (1), its number (4), microseconds (8), cpu_wait_us (8) */
     SL__EXPIRED, /* the time to live is over */
 
     /* Host to launcher. A packet is FILTER and LAUNCH with the guest's socket, or ADOPT alone. */
@@ -42,7 +42,7 @@ enum sl__message {
 
 enum {
     SL__REFUSED_HEAD = 5,
-    SL__ENDED_SIZE = 13
+    SL__ENDED_SIZE = 21
 };
 
 enum sl__refusal {
@@ -90,6 +90,8 @@ enum sl__command_field {
     SL__COMMAND_PUT = 'P', /* unpack the tree on stdin */
     SL__COMMAND_GET = 'G', /* pack a tree to stdout; an enum sl__tree_depth */
     SL__COMMAND_REMOVE = 'R',
+    /* In place of a program: a chore that the guest does itself. It exits with 0 or an errno. */
+    SL__COMMAND_KILL_ALL = 'K',
 };
 
 enum sl__launch_field {

@@ -198,6 +198,7 @@ static sl_status receive_for_run(struct sl__channel_run *run, const struct sl__f
         run->ending = (enum sl__guest_ending)payload.data[0];
         run->number = (int)(sl__load_le(payload.data + 1, 4) & 0xFFFF);
         run->duration_us = sl__load_le(payload.data + 5, 8);
+        run->cpu_wait_us = SL_MIN(sl__load_le(payload.data + 13, 8), run->duration_us);
         run->met_trouble = met_trouble(run);
     } else {
         return nonsense(err, frame);

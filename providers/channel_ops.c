@@ -104,6 +104,7 @@ static struct sl__command_event ending_of(const struct sl__channel_run *run)
         .ending = run->ending < SL_COUNT(endings) ? endings[run->ending] : SL_ENDED_NOT_STARTED,
         .number = run->number,
         .duration_us = run->duration_us,
+        .cpu_wait_us = run->cpu_wait_us,
     };
 
     if (run->ending == SL__GUEST_NO_CWD)
@@ -296,6 +297,30 @@ static sl_status remove_tree(void *self, const struct sl__file_request *request,
     return run_file_action(self, SL__COMMAND_REMOVE, request, deadline, err);
 }
 
+sl_status sl__channel_chore(struct sl__channel *channel, enum sl__command_field chore,
+                            sl_deadline deadline, sl_error *err)
+{
+    const struct sl__command command = {(const char *const[]){NULL}};
+    struct sl__command_event end = {0};
+    struct sl__buffer fields = {0};
+    struct sl__channel_run *run;
+
+    sl__field(&fields, (char)chore, "");
+    sl_status rc = begin(&run, channel, &command, fields, err);
+    if (!run)
+        return rc;
+    rc = next_event(&end, run, deadline, err);
+    release_command(run);
+    if (rc == SL_OK && (end.ending != SL_ENDED_EXITED || end.number != 0))
+        return sl__fail_errno(err, SL_EGUEST, end.number ? end.number : EPROTO, "the guest failed");
+    return rc;
+}
+
+static sl_status kill_all(void *self, sl_deadline deadline, sl_error *err)
+{
+    return sl__channel_chore(self, SL__COMMAND_KILL_ALL, deadline, err);
+}
+
 const struct sl__box_ops sl__channel_ops = {
     .start = start_command,
     .next = next_event,
@@ -305,4 +330,5 @@ const struct sl__box_ops sl__channel_ops = {
     .put = put_tree,
     .get = get_tree,
     .remove = remove_tree,
+    .kill_all = kill_all,
 };

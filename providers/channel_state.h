@@ -58,12 +58,17 @@ struct sl__channel_run {
     enum sl__guest_ending ending;
     int number;
     uint64_t duration_us;
+    uint64_t cpu_wait_us;
 };
 
 /* Queue bytes as one frame or, past a frame's size, several. It never waits: a failure shows in
  * channel->failure. */
 void sl__channel_send(struct sl__channel *channel, enum sl__message type, uint32_t id,
                       sl_bytes payload);
+
+/* Have the guest do a chore, and wait until it is done. */
+sl_status sl__channel_chore(struct sl__channel *channel, enum sl__command_field chore,
+                            sl_deadline deadline, sl_error *err);
 
 /* A count that rises with each failure or stall of the transport. */
 uint64_t sl__channel_troubles(const struct sl__channel *channel);

@@ -25,6 +25,7 @@ struct sl__command_event {
     int number;           /* its exit code, its signal, or the errno of a failed start */
     const char *obstacle; /* the cwd or user that kept it from starting, if not the program */
     uint64_t duration_us; /* 0 if unknown */
+    uint64_t cpu_wait_us; /* of one that was killed, as in sl_exec_result */
 };
 
 /* File operations carry tree streams, in pieces of any size. */
@@ -59,6 +60,9 @@ struct sl__box_ops {
                      sl_error *err);
     sl_status (*remove)(void *self, const struct sl__file_request *request, sl_deadline deadline,
                         sl_error *err);
+
+    /* Optional: kill all that its commands have started, and wait until it is dead. */
+    sl_status (*kill_all)(void *self, sl_deadline deadline, sl_error *err);
 };
 
 /* A driver embeds this in its own record of a sandbox. */
@@ -72,6 +76,9 @@ struct sl__box {
     /* Not 0 if it keeps its commands' clocks: how late the word of a time-out may come before the
      * command counts as lost. */
     uint64_t clock_slack_ms;
+    /* Each process that a command can see is a command's, or is in the session of PID 1. A shell
+     * can then stand in for `kill_all`. */
+    bool has_own_processes;
 };
 
 #endif

@@ -76,6 +76,11 @@ static void describe(char *detail, size_t size, const sl_process *process)
     }
 }
 
+static bool is_time_limit(sl_ending ending)
+{
+    return ending == SL_ENDED_TIMED_OUT || ending == SL_ENDED_IDLE || ending == SL_ENDED_CPU_TIME;
+}
+
 static sl_status judge(const sl_exec_result *result, const sl_process *process, sl_error *err)
 {
     sl_ending ending = result->ending;
@@ -92,10 +97,7 @@ static sl_status judge(const sl_exec_result *result, const sl_process *process, 
                        sl_status_describe(process->callback_status)->meaning);
     if (!process->opts.check || result->exit_code == 0)
         return SL_OK;
-
-    bool timed =
-        ending == SL_ENDED_TIMED_OUT || ending == SL_ENDED_IDLE || ending == SL_ENDED_CPU_TIME;
-    return sl_fail(err, timed ? SL_ECOMMAND_TIMEOUT : SL_ECOMMAND_FAILED, "%s: %s",
+    return sl_fail(err, is_time_limit(ending) ? SL_ECOMMAND_TIMEOUT : SL_ECOMMAND_FAILED, "%s: %s",
                    process->command.argv[0], result->detail);
 }
 
@@ -119,6 +121,7 @@ sl_status sl__make_result(sl_exec_result **out, const sl_process *process, sl_er
         .duration_us = end->duration_us,
         .out = sl__capture_join(&process->captures[0], whole->captured),
         .err = sl__capture_join(&process->captures[1], whole->captured + out_size),
+        .cpu_wait_us = is_time_limit(end->ending) ? end->cpu_wait_us : 0,
     };
     *out = &whole->result;
     return judge(*out, process, err);

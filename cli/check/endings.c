@@ -194,6 +194,24 @@ static void process_unwatched(struct trial *t)
     sl_process_close(process);
 }
 
+static void kill_all(struct trial *t)
+{
+    expect_shell(t, "(env -i setsid sh -c 'echo $$ >left; exec sleep 600' >/dev/null 2>&1 &)", "");
+    trial_await_file(t, "left");
+
+    sl_process *process = trial_start(t, (sl_exec_opts){.shell = STUBBORN_TREE});
+    trial_await_file(t, "ready");
+    if (trial_going(t))
+        expect_ok(t, sl_sandbox_kill_all(t->box, step_deadline(), &t->call));
+    expect_shell(t,
+                 "for pid in $(cat left " STUBBORN_PIDS "); do"
+                 " grep -s '^State:.[^ZX]' /proc/$pid/status; done; true",
+                 "");
+    trial_finish(t, process);
+    expect(t, t->result->exit_code != 0, "a command that was killed succeeded");
+    sl_process_close(process);
+}
+
 static void orphans(struct trial *t)
 {
     expect_shell(t, "(sleep 0.2 & echo $! >late); (true & echo $! >early)", "");
@@ -231,5 +249,6 @@ const struct check ending_checks[] = {
     {"process.wait", "a command in the background can be waited for", process_wait},
     {"process.kill", "killing or closing it ends its tree", process_kill},
     {"process.unwatched", "its timeout works with nobody waiting", process_unwatched},
+    {"process.kill-all", "all that commands left running can be killed", kill_all},
     {0},
 };

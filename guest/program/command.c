@@ -85,6 +85,7 @@ static void finish(struct command *command, struct report report)
     sl__store_le(payload, report.ending, 1);
     sl__store_le(payload + 1, (uint64_t)report.number, 4);
     sl__store_le(payload + 5, now_us() - command->started_us, 8);
+    sl__store_le(payload + 13, report.cpu_wait_us, 8);
     outbox_send(SL__ENDED, command->id, payload, sizeof payload);
     command->ended = true;
     close_if_open(&command->pipes[PIPE_REPORT]);
@@ -140,6 +141,8 @@ static struct command_spec read_spec(sl_bytes fields)
         } else if (tag == SL__COMMAND_PUT || tag == SL__COMMAND_GET || tag == SL__COMMAND_REMOVE) {
             spec.file_action = (enum sl__command_field)tag;
             spec.depth = number(text);
+        } else if (tag == SL__COMMAND_KILL_ALL) {
+            spec.chore = (enum sl__command_field)tag;
         }
     }
     return spec;
@@ -174,6 +177,47 @@ static pid_t fork_expendable(void)
     return child;
 }
 
+static struct command *kept_by(pid_t keeper)
+{
+    struct command *command = commands;
+
+    while (command && command->keeper != keeper)
+        command = command->next;
+    return command;
+}
+
+static bool is_keeper(pid_t child)
+{
+    return kept_by(child) != NULL;
+}
+
+/* Whatever has no keeper is a stray, so disowning one dooms exactly its command's processes. */
+static void kill_tree(struct command *command)
+{
+    bool alone = true;
+
+    command->keeper = 0;
+    for (const struct command *other = commands; other; other = other->next)
+        alone = alone && other->keeper == 0;
+    if (alone && getpid() == 1)
+        kill(-1, SIGKILL); /* all at once, which no fork can outrun */
+    kill_strays(is_keeper);
+}
+
+static void kill_all(struct command *chore)
+{
+    for (struct command *command = commands; command; command = command->next) {
+        read_report(command);
+        command->keeper = 0;
+    }
+    kill_tree(chore);
+    for (struct command *command = commands; command; command = command->next) {
+        if (command != chore && command->started && !command->ended)
+            finish(command, (struct report){SL__GUEST_KILLED});
+    }
+    finish(chore, (struct report){SL__GUEST_EXITED});
+}
+
 static void start(struct command *command)
 {
     struct command_spec spec = read_spec((sl_bytes){command->input, command->input_size});
@@ -185,6 +229,10 @@ static void start(struct command *command)
     command->idle_us = 1000 * spec.idle_ms;
     command->cpu_limit_ms = spec.cpu_ms;
     command->oom_kills = count_oom_kills();
+    if (spec.chore) {
+        kill_all(command);
+        return;
+    }
 
     pid_t keeper = open_pipes(command, far_ends) ? fork_expendable() : -1;
     if (keeper == 0) {
@@ -292,38 +340,15 @@ void command_relay(struct command *command, const struct pollfd watched[PIPE_COU
         read_report(command);
 }
 
-static struct command *kept_by(pid_t keeper)
-{
-    struct command *command = commands;
-
-    while (command && command->keeper != keeper)
-        command = command->next;
-    return command;
-}
-
-static bool is_keeper(pid_t child)
-{
-    return kept_by(child) != NULL;
-}
-
-/* Whatever has no keeper is a stray, so disowning one dooms exactly its command's processes. */
-static void kill_tree(struct command *command)
-{
-    bool alone = true;
-
-    command->keeper = 0;
-    for (const struct command *other = commands; other; other = other->next)
-        alone = alone && other->keeper == 0;
-    if (alone && getpid() == 1)
-        kill(-1, SIGKILL); /* all at once, which no fork can outrun */
-    kill_strays(is_keeper);
-}
-
 void command_kill(struct command *command, enum sl__guest_ending why)
 {
+    struct report report = {why};
+
+    if (command->keeper && !command->ended && why != SL__GUEST_OUT_OF_MEMORY)
+        report.cpu_wait_us = cpu_wait_us_of(command->keeper);
     kill_tree(command);
     if (!command->ended)
-        finish(command, (struct report){why});
+        finish(command, report);
 }
 
 /* Output that waits for the host to take it is no silence. */

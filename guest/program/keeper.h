@@ -14,6 +14,7 @@ struct command_spec {
     uint64_t idle_ms;
     enum sl__command_field file_action; /* or 0 for a program */
     uint64_t depth;
+    enum sl__command_field chore; /* or 0 */
 };
 
 /* Written to the report pipe when the command's own process has ended. The first one counts. */
@@ -21,6 +22,7 @@ struct report {
     enum sl__guest_ending ending;
     int number;
     uint64_t cpu_ms;
+    uint64_t cpu_wait_us; /* only of one that the guest has killed */
 };
 
 struct report report_of(int wait_status);

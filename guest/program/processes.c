@@ -2,10 +2,13 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* One that is stuck in the kernel can never run again, so it need not be waited for. */
@@ -24,13 +27,19 @@ enum {
     FIELDS
 };
 
-static pid_t other_thread(pid_t pid)
+static DIR *open_threads(pid_t pid)
 {
     char path[64];
-    pid_t found = pid;
 
     snprintf(path, sizeof path, "/proc/%d/task", pid);
-    DIR *threads = opendir(path);
+    return opendir(path);
+}
+
+static pid_t other_thread(pid_t pid)
+{
+    pid_t found = pid;
+    DIR *threads = open_threads(pid);
+
     if (!threads)
         return pid;
     for (const struct dirent *entry; found == pid && (entry = readdir(threads));) {
@@ -129,6 +138,60 @@ struct process_table survey_processes(void)
     for (size_t i = 0; i < table.count; i++)
         table.items[i].branch = find_branch(table, &table.items[i], self);
     return table;
+}
+
+uint64_t cpu_ms_of(pid_t branch, struct process_table table)
+{
+    uint64_t used = 0;
+
+    for (size_t i = 0; i < table.count; i++)
+        used += table.items[i].branch == branch ? table.items[i].cpu_ms : 0;
+    return used;
+}
+
+/* The longest wait of its threads that the branch's own `cpu_us` does not explain. */
+static uint64_t unexplained_wait_us(pid_t pid, uint64_t cpu_us)
+{
+    char path[NAME_MAX + sizeof "/schedstat"];
+    uint64_t longest = 0;
+    DIR *threads = open_threads(pid);
+
+    if (!threads)
+        return 0;
+    for (const struct dirent *entry; (entry = readdir(threads));) {
+        char text[128];
+        char *rest;
+
+        snprintf(path, sizeof path, "%s/schedstat", entry->d_name);
+        if (entry->d_name[0] == '.' || !read_text(text, sizeof text, dirfd(threads), path))
+            continue;
+        uint64_t ran = strtoull(text, &rest, 10) / 1000;
+        uint64_t waited = number(rest) / 1000;
+        uint64_t others_ran = cpu_us > ran ? cpu_us - ran : 0;
+
+        if (waited > others_ran + longest)
+            longest = waited - others_ran;
+    }
+    closedir(threads);
+    return longest;
+}
+
+uint64_t cpu_wait_us_of(pid_t branch)
+{
+    struct process_table table = survey_processes();
+    uint64_t cpu_us = 1000 * cpu_ms_of(branch, table);
+    uint64_t longest = 0;
+
+    for (const struct process *p = table.items; p < table.items + table.count; p++) {
+        if (p->branch != branch)
+            continue;
+        if (syscall(SYS_sched_getscheduler, p->pid) == SCHED_IDLE)
+            return 0; /* a flood that was sent to the back of the queue */
+
+        uint64_t waited = unexplained_wait_us(p->pid, cpu_us);
+        longest = waited > longest ? waited : longest;
+    }
+    return longest;
 }
 
 /* Nothing is reaped until the end. So a fork bomb finds no free slots, and a process that dodges

@@ -23,6 +23,12 @@ struct process_table {
 /* The table lasts until the next call. */
 struct process_table survey_processes(void);
 
+uint64_t cpu_ms_of(pid_t branch, struct process_table table);
+
+/* How long other programs have kept a branch off the cores: the longest that one of its threads has
+ * waited for a core, less all the time that the rest of the branch has had one. 0 if unknown. */
+uint64_t cpu_wait_us_of(pid_t branch);
+
 /* Kill every descendant on a branch that `spared` does not claim, and wait until they are dead.
  * The caller reaps them. */
 void kill_strays(bool (*spared)(pid_t child));

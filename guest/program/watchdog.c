@@ -79,15 +79,6 @@ static void demote_flood(struct process_table table)
     }
 }
 
-static uint64_t cpu_ms_of(const struct command *command, struct process_table table)
-{
-    uint64_t used = 0;
-
-    for (size_t i = 0; i < table.count; i++)
-        used += table.items[i].branch == command->keeper ? table.items[i].cpu_ms : 0;
-    return used;
-}
-
 /* Returns the milliseconds until the next look. Given an empty table, it only plans one. */
 static uint64_t look(struct process_table table)
 {
@@ -105,7 +96,7 @@ static uint64_t look(struct process_table table)
         if (!command->keeper)
             continue;
         bool timed = command->cpu_limit_ms && !command->ended;
-        uint64_t used = timed ? cpu_ms_of(command, table) : 0;
+        uint64_t used = timed ? cpu_ms_of(command->keeper, table) : 0;
 
         if ((is_over && was_over) || used > command->cpu_limit_ms) {
             command_kill(command, is_over ? SL__GUEST_OUT_OF_MEMORY : SL__GUEST_CPU_TIME);

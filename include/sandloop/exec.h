@@ -74,6 +74,9 @@ typedef struct sl_exec_result {
     uint64_t duration_us;
     sl_capture out;
     sl_capture err;
+    /** After a time limit: how long other programs kept it waiting for a core. What its own threads
+     * and processes took from one another does not count. 0 if unknown. */
+    uint64_t cpu_wait_us;
 } sl_exec_result;
 
 /**
@@ -109,6 +112,14 @@ SL_API void sl_process_kill(sl_process *process);
 
 /** Kill the command if it still runs, and free it. Waits, even after cancellation. Accepts NULL. */
 SL_API void sl_process_close(sl_process *process);
+
+/**
+ * Kill all that the sandbox's commands have started, and wait until it is dead. Commands that still
+ * run end as SL_ENDED_CANCELLED, or as killed by SIGKILL where there is no guest. Files stay, and
+ * the sandbox takes new commands. SL_EUNSUPPORTED if it shares its processes with others and has no
+ * guest to tell them apart, as in a container that sandloop did not create.
+ */
+SL_API sl_status sl_sandbox_kill_all(sl_sandbox *box, sl_deadline deadline, sl_error *err);
 
 /** "exited", "signalled", "timed_out", "idle", "cpu_time", "out_of_memory" and so on. */
 SL_API const char *sl_ending_name(sl_ending ending);

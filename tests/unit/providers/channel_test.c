@@ -223,9 +223,9 @@ static void nonsense_ends_the_channel_and_keeps_what_came_before(void)
         {SL__ACKNOWLEDGE, 1, {"\1\0\0\0", 4}},
         {SL__ACKNOWLEDGE, 1, {"", 1}},
         {SL__ENDED, 1, {"\1", 1}},
-        {SL__ENDED, 1, {"\0............", SL__ENDED_SIZE}},
-        {SL__ENDED, 1, {"\377............", SL__ENDED_SIZE}},
-        {SL__ENDED, 1, {"\14............", SL__ENDED_SIZE}},
+        {SL__ENDED, 1, {"\0....................", SL__ENDED_SIZE}},
+        {SL__ENDED, 1, {"\377....................", SL__ENDED_SIZE}},
+        {SL__ENDED, 1, {"\14....................", SL__ENDED_SIZE}},
     };
     struct sl__command_event end;
     sl_error err;
