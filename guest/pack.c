@@ -85,11 +85,20 @@ static int check_root(enum sl__tree_kind kind, enum sl__tree_depth depth)
     return depth != SL__DEPTH_SELF && kind == SL__TREE_OTHER ? EINVAL : 0;
 }
 
+static bool is_out_of_reach(const struct sl__packer *packer, int parent, const char *name,
+                            const struct stat *status)
+{
+    if (S_ISDIR(status->st_mode))
+        return status->st_dev != packer->device || faccessat(parent, name, R_OK | X_OK, 0) != 0;
+    return S_ISREG(status->st_mode) && faccessat(parent, name, R_OK, 0) != 0;
+}
+
 static int visit(struct room *room, struct sl__packer *packer, int parent, const char *name)
 {
     bool is_root = packer->nesting == 0;
+    bool may_skip = packer->depth == SL__DEPTH_OWN && !is_root;
     bool with_contents =
-        packer->depth == SL__DEPTH_ALL || (is_root && packer->depth != SL__DEPTH_SELF);
+        packer->depth >= SL__DEPTH_ALL || (is_root && packer->depth != SL__DEPTH_SELF);
     /* Non-blocking, in case a FIFO has taken the file's place since the stat. */
     int flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | (is_root ? 0 : O_NOFOLLOW);
     char link[SL__TREE_PATH] = "";
@@ -102,6 +111,10 @@ static int visit(struct room *room, struct sl__packer *packer, int parent, const
     int failure = is_root ? check_root(kind, packer->depth) : 0;
     if (failure)
         return failure;
+    if (is_root)
+        packer->device = status.st_dev;
+    if (may_skip && is_out_of_reach(packer, parent, name, &status))
+        kind = SL__TREE_OTHER;
     if (kind == SL__TREE_LINK && readlinkat(parent, name, link, sizeof link - 1) < 0)
         return errno;
     if (kind == SL__TREE_FILE && with_contents) {

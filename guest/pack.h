@@ -5,6 +5,7 @@
 #include "tree.h"
 
 #include <dirent.h>
+#include <sys/types.h>
 
 enum {
     SL__PACK_NESTING = 128
@@ -15,7 +16,8 @@ struct sl__packer {
     enum sl__tree_depth depth;
     bool started;
     bool ended;
-    int file; /* whose data comes next, or -1 */
+    int file;     /* whose data comes next, or -1 */
+    dev_t device; /* the root's */
     size_t nesting;
     DIR *folders[SL__PACK_NESTING];
     size_t path_lengths[SL__PACK_NESTING];

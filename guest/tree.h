@@ -35,6 +35,9 @@ enum sl__tree_depth {
     SL__DEPTH_FILE,     /* a regular file, with its data */
     SL__DEPTH_CHILDREN, /* a folder and its entries, without data */
     SL__DEPTH_ALL,
+    /* The same, but what the user may not read, and a folder on another file system, come as
+     * SL__TREE_OTHER. */
+    SL__DEPTH_OWN,
 };
 
 struct sl__tree_entry {
