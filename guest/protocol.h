@@ -11,6 +11,8 @@ enum {
     /* What a pipe holds when its command ends is sent at once, window or not, up to this. */
     SL__LAST_OUTPUT = 4 * 1024 * 1024,
     SL__COMMAND_SIZE = 8 * 1024 * 1024, /* of all its fields together */
+    SL__MOST_TUNNELS = 64,
+    SL__TUNNEL_WINDOW = 128 * 1024,
 };
 
 enum sl__message {
@@ -21,7 +23,8 @@ enum sl__message {
     SL__STDIN,
     SL__STDIN_END,
     SL__KILL,
-    SL__RENEW, /* start the time to live again */
+    SL__RENEW,  /* start the time to live again */
+    SL__RESIZE, /* a terminal's columns (2) and rows (2) */
 
     /* Either way. */
     SL__ACKNOWLEDGE, /* a count of bytes (4) */
@@ -34,11 +37,24 @@ enum sl__message {
     SL__ENDED,   /* enum sl__guest_ending (1), its number (4), microseconds (8), cpu_wait_us (8) */
     SL__EXPIRED, /* the time to live is over */
 
+    /* A tunnel is a connection to the guest's proxy port. Its id is one of SL__MOST_TUNNELS places,
+     * which the guest takes with OPEN and the host gives back with CLOSE, its last word. */
+    SL__TUNNEL_OPEN,
+    SL__TUNNEL_DATA,        /* either way, up to SL__TUNNEL_WINDOW unacknowledged */
+    SL__TUNNEL_ACKNOWLEDGE, /* either way: a count of bytes (4) */
+    SL__TUNNEL_END,         /* either way: no more data */
+    SL__TUNNEL_CLOSE,       /* from the guest, it asks for one: the connection has broken */
+
     /* Host to launcher. A packet is FILTER and LAUNCH with the guest's socket, or ADOPT alone. */
     SL__FILTER, /* a seccomp program */
     SL__LAUNCH, /* enum sl__launch_field */
     SL__ADOPT,  /* a folder's path and a NUL: remove it on the way out */
 };
+
+static inline int sl__is_about_tunnel(unsigned message)
+{
+    return message >= SL__TUNNEL_OPEN && message <= SL__TUNNEL_CLOSE;
+}
 
 enum {
     SL__REFUSED_HEAD = 5,
@@ -62,6 +78,7 @@ enum sl__guest_ending {
     SL__GUEST_NO_PROGRAM, /* this and the rest did not start; their number is an errno */
     SL__GUEST_NO_CWD,
     SL__GUEST_NO_USER,
+    SL__GUEST_NO_TERMINAL,
     SL__GUEST_NO_RESOURCES,
 };
 
@@ -82,6 +99,7 @@ enum sl__command_field {
     SL__COMMAND_USER = 'u',
     SL__COMMAND_MERGE = 'm',
     SL__COMMAND_CPU_MS = 't',
+    SL__COMMAND_TERMINAL = 'y', /* its size: columns + 65536 * rows */
     /* Clocks for the guest to keep, where the way to the host is too long or unsure. */
     SL__COMMAND_TIMEOUT_MS = 'T',
     SL__COMMAND_IDLE_MS = 'I',
@@ -92,6 +110,7 @@ enum sl__command_field {
     SL__COMMAND_REMOVE = 'R',
     /* In place of a program: a chore that the guest does itself. It exits with 0 or an errno. */
     SL__COMMAND_KILL_ALL = 'K',
+    SL__COMMAND_OPEN_PROXY = 'X', /* listen for tunnels, and name the port to later commands */
 };
 
 enum sl__launch_field {

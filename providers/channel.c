@@ -39,6 +39,7 @@ static void wake_runs(struct sl__channel *channel)
 {
     SL_LIST_EACH (link, &channel->runs)
         sl__wake_all(&SL_CONTAINER(link, struct sl__channel_run, link)->changed);
+    sl__tunnels_wake(channel->tunnels);
 }
 
 static void break_down(struct sl__channel *channel, const sl_error *cause)
@@ -222,6 +223,8 @@ static sl_status receive(struct sl__channel *channel, const struct sl__frame *fr
         sl__wake_all(&channel->settled);
         return SL_OK;
     }
+    if (sl__is_about_tunnel(frame->type))
+        return sl__tunnels_receive(channel->tunnels, frame) ? SL_OK : nonsense(err, frame);
 
     SL_LIST_EACH (link, &channel->runs) {
         struct sl__channel_run *run = SL_CONTAINER(link, struct sl__channel_run, link);
@@ -345,6 +348,7 @@ void sl__channel_close(struct sl__channel *channel)
     if (channel->scope)
         sl_scope_cancel(channel->scope);
     sl_scope_close(channel->scope, NULL);
+    sl__tunnels_free(channel->tunnels);
     sl__buffer_free(&channel->outbox);
     free(channel->parser);
     free(channel);

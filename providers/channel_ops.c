@@ -13,6 +13,11 @@ enum {
 
 #define LONGEST_CLOCK_MS ((uint64_t)1 << 40)
 
+static uint32_t packed(struct sl__terminal_size size)
+{
+    return size.columns | (uint32_t)size.rows << 16;
+}
+
 static void describe(struct sl__buffer *fields, const struct sl__command *command)
 {
     for (const char *const *arg = command->argv; *arg; arg++)
@@ -25,6 +30,8 @@ static void describe(struct sl__buffer *fields, const struct sl__command *comman
         sl__field(fields, SL__COMMAND_USER, command->user);
     if (command->merge_stderr)
         sl__field(fields, SL__COMMAND_MERGE, "");
+    if (command->terminal.columns)
+        sl__field_number(fields, SL__COMMAND_TERMINAL, packed(command->terminal));
     if (command->cpu_time_ms)
         sl__field_number(fields, SL__COMMAND_CPU_MS, command->cpu_time_ms);
 }
@@ -111,6 +118,7 @@ static struct sl__command_event ending_of(const struct sl__channel_run *run)
         event.obstacle = run->command->cwd;
     else if (run->ending == SL__GUEST_NO_USER)
         event.obstacle = run->command->user;
+    event.no_terminal = run->ending == SL__GUEST_NO_TERMINAL;
     return event;
 }
 
@@ -195,6 +203,15 @@ static sl_status kill_command(void *context, sl_deadline deadline SL_UNUSED,
     if (!run->ended)
         sl__channel_send(run->channel, SL__KILL, run->id, (sl_bytes){0});
     return SL_OK;
+}
+
+static void resize_terminal(void *context, struct sl__terminal_size size)
+{
+    struct sl__channel_run *run = context;
+    char payload[4];
+
+    sl__store_le(payload, packed(size), sizeof payload);
+    sl__channel_send(run->channel, SL__RESIZE, run->id, (sl_bytes){payload, sizeof payload});
 }
 
 static void release_command(void *context)
@@ -330,5 +347,6 @@ const struct sl__box_ops sl__channel_ops = {
     .put = put_tree,
     .get = get_tree,
     .remove = remove_tree,
+    .resize = resize_terminal,
     .kill_all = kill_all,
 };

@@ -31,6 +31,7 @@ struct sl__channel {
     struct sl__list runs;
     uint32_t last_id;
     bool ran_code;                   /* before that, a dead guest cannot be the code's doing */
+    struct sl__tunnels *tunnels;     /* or NULL */
     struct sl__frame_parser *parser; /* only while a frame is being read */
 };
 
@@ -69,6 +70,12 @@ void sl__channel_send(struct sl__channel *channel, enum sl__message type, uint32
 /* Have the guest do a chore, and wait until it is done. */
 sl_status sl__channel_chore(struct sl__channel *channel, enum sl__command_field chore,
                             sl_deadline deadline, sl_error *err);
+
+/* tunnel.c. Each accepts NULL. The first returns false for a frame that makes no sense, and the
+ * last comes after the channel's tasks have ended. */
+bool sl__tunnels_receive(struct sl__tunnels *tunnels, const struct sl__frame *frame);
+void sl__tunnels_wake(struct sl__tunnels *tunnels);
+void sl__tunnels_free(struct sl__tunnels *tunnels);
 
 /* A count that rises with each failure or stall of the transport. */
 uint64_t sl__channel_troubles(const struct sl__channel *channel);

@@ -6,6 +6,11 @@
 
 #include <sandloop/exec.h>
 
+struct sl__terminal_size {
+    uint16_t columns;
+    uint16_t rows;
+};
+
 struct sl__command {
     const char *const *argv;
     const char *const *env;
@@ -16,6 +21,7 @@ struct sl__command {
     uint64_t cpu_time_ms;
     uint64_t timeout_ms; /* these two are for a sandbox that keeps the clocks itself */
     uint64_t idle_timeout_ms;
+    struct sl__terminal_size terminal; /* zero for pipes */
 };
 
 struct sl__command_event {
@@ -26,6 +32,7 @@ struct sl__command_event {
     const char *obstacle; /* the cwd or user that kept it from starting, if not the program */
     uint64_t duration_us; /* 0 if unknown */
     uint64_t cpu_wait_us; /* of one that was killed, as in sl_exec_result */
+    bool no_terminal;     /* that is what kept it from starting */
 };
 
 /* File operations carry tree streams, in pieces of any size. */
@@ -61,6 +68,8 @@ struct sl__box_ops {
     sl_status (*remove)(void *self, const struct sl__file_request *request, sl_deadline deadline,
                         sl_error *err);
 
+    /* With SL_CAN_TERMINAL, for a command that has one. Does not wait. */
+    void (*resize)(void *run, struct sl__terminal_size size);
     /* Optional: kill all that its commands have started, and wait until it is dead. */
     sl_status (*kill_all)(void *self, sl_deadline deadline, sl_error *err);
 };

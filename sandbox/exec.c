@@ -9,9 +9,25 @@
 
 enum {
     DEFAULT_TIMEOUT_MS = 600 * 1000,
+    DEFAULT_COLUMNS = 80,
+    DEFAULT_ROWS = 24,
     MOST_VARIABLES = 4096,
     LONGEST_INLINE_SCRIPT = 64 * 1024, /* Linux takes no argument over 128 KiB */
 };
+
+static uint64_t capabilities_wanted(const sl_exec_opts *opts)
+{
+    return (opts->shell ? SL_CAN_SHELL : 0) | (opts->cpu_time_ms ? SL_CAN_LIMIT_CPU_TIME : 0) |
+           (opts->terminal ? SL_CAN_TERMINAL : 0);
+}
+
+static struct sl__terminal_size terminal_size(uint32_t columns, uint32_t rows)
+{
+    return (struct sl__terminal_size){
+        (uint16_t)(columns ? SL_MIN(columns, UINT16_MAX) : DEFAULT_COLUMNS),
+        (uint16_t)(rows ? SL_MIN(rows, UINT16_MAX) : DEFAULT_ROWS),
+    };
+}
 
 static sl_status read_options(sl_exec_opts *opts, const sl_sandbox *box, const sl_exec_opts *given,
                               sl_error *err)
@@ -38,9 +54,7 @@ static sl_status read_options(sl_exec_opts *opts, const sl_sandbox *box, const s
     if (opts->capture_bytes == 0)
         opts->capture_bytes = SL_MIB;
 
-    rc = sl__require_capability(
-        box, (opts->shell ? SL_CAN_SHELL : 0) | (opts->cpu_time_ms ? SL_CAN_LIMIT_CPU_TIME : 0),
-        err);
+    rc = sl__require_capability(box, capabilities_wanted(opts), err);
     return rc == SL_OK ? sl__check_user(&opts->user, box, err) : rc;
 }
 
@@ -59,6 +73,22 @@ static sl_status stage_script(const char **script, sl_process *process, sl_error
         return sl__no_memory(err);
     process->script_file = strchr(*script, '/');
     return sl_file_write(process->box, process->script_file, contents, &private, SL_FOREVER, err);
+}
+
+/* The caller's own TERM comes later, and so wins. */
+static void describe_terminal(struct sl__command *command, const sl_exec_opts *opts,
+                              struct sl__arena *arena)
+{
+    size_t count = sl__strings_count(command->env);
+    const char **env = sl__arena_alloc(arena, count + 2, sizeof *env);
+
+    if (!env)
+        return;
+    env[0] = "TERM=xterm-256color";
+    for (size_t i = 0; i < count; i++)
+        env[i + 1] = command->env[i];
+    command->env = env;
+    command->terminal = terminal_size(opts->columns, opts->rows);
 }
 
 static sl_status describe_command(sl_process *process, sl_error *err)
@@ -84,6 +114,8 @@ static sl_status describe_command(sl_process *process, sl_error *err)
         .timeout_ms = opts->timeout_ms,
         .idle_timeout_ms = opts->idle_timeout_ms,
     };
+    if (opts->terminal)
+        describe_terminal(&process->command, opts, arena);
     process->outlet = (struct sl__outlet){
         .origin = process->box->order.origin,
         .on_stdout = opts->on_stdout,
@@ -166,6 +198,15 @@ sl_status sl_process_wait(sl_exec_result **out, sl_process *process, sl_deadline
     else
         sl_exec_result_free(result);
     return rc;
+}
+
+sl_status sl_process_resize(sl_process *process, uint32_t columns, uint32_t rows, sl_error *err)
+{
+    if (!process->opts.terminal)
+        return sl_fail(err, SL_EINVAL, "the command has no terminal to resize");
+    if (!process->end.ending)
+        process->box->box->ops->resize(process->run, terminal_size(columns, rows));
+    return SL_OK;
 }
 
 void sl_process_kill(sl_process *process)

@@ -32,7 +32,9 @@ static void describe_obstacle(char *detail, size_t size, const sl_process *proce
     char text[128];
     const char *cause = strerror_r(process->end.number, text, sizeof text);
 
-    if (obstacle && obstacle == command->user)
+    if (process->end.no_terminal)
+        snprintf(detail, size, "could not open a terminal: %.100s", cause);
+    else if (obstacle && obstacle == command->user)
         snprintf(detail, size, "could not become user %.100s", obstacle);
     else if (obstacle)
         snprintf(detail, size, "could not enter %.100s: %.100s", obstacle, cause);

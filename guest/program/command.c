@@ -2,14 +2,13 @@
 
 #include "guest.h"
 #include "outbox.h"
+#include "pipes.h"
 #include "processes.h"
+#include "tunnels.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/ioctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -24,48 +23,6 @@ static uint64_t count_oom_kills(void)
         size = pread(surroundings.oom_events, text, sizeof text - 1, 0);
     text[size > 0 ? size : 0] = '\0';
     return number_after(text, "oom_kill ");
-}
-
-/* Read up to `most` bytes of output. After the ending it is dropped, rather than the pipe closed,
- * so that a server in the background does not die of its next log line. */
-static size_t forward(struct command *command, enum command_pipe pipe, size_t most)
-{
-    most = most < SL__FRAME_PAYLOAD ? most : SL__FRAME_PAYLOAD;
-
-    ssize_t size = read(command->pipes[pipe], outbox_reserve(most), most);
-    if (size == 0)
-        close_if_open(&command->pipes[pipe]);
-    if (size <= 0)
-        return 0;
-    command->heard_us = now_us();
-    if (!command->ended)
-        outbox_commit(pipe == PIPE_STDOUT ? SL__STDOUT : SL__STDERR, command->id, (size_t)size);
-    return (size_t)size;
-}
-
-static size_t held_in(int pipe)
-{
-    int held = 0;
-
-    return pipe >= 0 && ioctl(pipe, FIONREAD, &held) == 0 ? (size_t)held : 0;
-}
-
-/* Only what the pipe holds now: a child in the background may never stop writing. */
-static void forward_last(struct command *command, enum command_pipe pipe)
-{
-    size_t held = held_in(command->pipes[pipe]);
-    size_t left = held < SL__LAST_OUTPUT ? held : SL__LAST_OUTPUT;
-
-    for (size_t sent = 1; left > 0 && sent > 0; left -= sent)
-        sent = forward(command, pipe, left);
-}
-
-static void drop_input(struct command *command)
-{
-    close_if_open(&command->pipes[PIPE_STDIN]);
-    free(command->input);
-    command->input = NULL;
-    command->input_size = 0;
 }
 
 static void finish(struct command *command, struct report report)
@@ -105,25 +62,6 @@ static void read_report(struct command *command)
         close_if_open(&command->pipes[PIPE_REPORT]);
 }
 
-static void write_input(struct command *command)
-{
-    ssize_t written = command->input_size == 0
-                          ? 0
-                          : write(command->pipes[PIPE_STDIN], command->input, command->input_size);
-
-    if (written > 0) {
-        char count[4];
-
-        command->input_size -= (size_t)written;
-        memmove(command->input, command->input + written, command->input_size);
-        sl__store_le(count, (uint64_t)written, sizeof count);
-        if (!command->input_ended)
-            outbox_send(SL__ACKNOWLEDGE, command->id, count, sizeof count);
-    }
-    if ((written < 0 && errno != EAGAIN) || (command->input_size == 0 && command->input_ended))
-        drop_input(command);
-}
-
 static struct command_spec read_spec(sl_bytes fields)
 {
     struct command_spec spec = {.fields = fields};
@@ -131,6 +69,9 @@ static struct command_spec read_spec(sl_bytes fields)
 
     for (char tag; (tag = sl__field_next(&text, &fields));) {
         if (tag == SL__COMMAND_MERGE) {
+            spec.merge = true;
+        } else if (tag == SL__COMMAND_TERMINAL) {
+            spec.terminal = number(text);
             spec.merge = true;
         } else if (tag == SL__COMMAND_CPU_MS) {
             spec.cpu_ms = number(text);
@@ -141,25 +82,11 @@ static struct command_spec read_spec(sl_bytes fields)
         } else if (tag == SL__COMMAND_PUT || tag == SL__COMMAND_GET || tag == SL__COMMAND_REMOVE) {
             spec.file_action = (enum sl__command_field)tag;
             spec.depth = number(text);
-        } else if (tag == SL__COMMAND_KILL_ALL) {
+        } else if (tag == SL__COMMAND_KILL_ALL || tag == SL__COMMAND_OPEN_PROXY) {
             spec.chore = (enum sl__command_field)tag;
         }
     }
     return spec;
-}
-
-static bool open_pipes(struct command *command, int far_ends[PIPE_COUNT])
-{
-    for (size_t i = 0; i < PIPE_COUNT; i++) {
-        int ends[2];
-
-        if (pipe2(ends, O_CLOEXEC) != 0)
-            return false;
-        command->pipes[i] = ends[i == PIPE_STDIN];
-        far_ends[i] = ends[i != PIPE_STDIN];
-        fcntl(command->pipes[i], F_SETFL, O_NONBLOCK);
-    }
-    return true;
 }
 
 /* Children inherit the score, which makes the kernel pick them before the guest. They cannot set
@@ -218,10 +145,30 @@ static void kill_all(struct command *chore)
     finish(chore, (struct report){SL__GUEST_EXITED});
 }
 
+static void start_keeper(struct command *command, const struct command_spec *spec)
+{
+    int far_ends[PIPE_COUNT] = {-1, -1, -1, -1};
+    bool no_terminal = spec->terminal && !open_terminal(command, far_ends, spec->terminal);
+    pid_t keeper = !no_terminal && open_pipes(command, far_ends) ? fork_expendable() : -1;
+
+    if (keeper == 0) {
+        int stdio[3] = {far_ends[PIPE_STDIN], far_ends[PIPE_STDOUT],
+                        far_ends[spec->merge ? PIPE_STDOUT : PIPE_STDERR]};
+
+        keep(spec, stdio, far_ends[PIPE_REPORT]);
+    }
+    if (keeper < 0)
+        finish(command, (struct report){
+                            no_terminal ? SL__GUEST_NO_TERMINAL : SL__GUEST_NO_RESOURCES, errno});
+    else
+        command->keeper = keeper;
+    for (size_t i = 0; i < PIPE_COUNT; i++)
+        close_if_open(&far_ends[i]);
+}
+
 static void start(struct command *command)
 {
     struct command_spec spec = read_spec((sl_bytes){command->input, command->input_size});
-    int far_ends[PIPE_COUNT] = {-1, -1, -1, -1};
 
     command->started = true;
     command->started_us = command->heard_us = now_us();
@@ -229,35 +176,14 @@ static void start(struct command *command)
     command->idle_us = 1000 * spec.idle_ms;
     command->cpu_limit_ms = spec.cpu_ms;
     command->oom_kills = count_oom_kills();
-    if (spec.chore) {
+
+    if (spec.chore == SL__COMMAND_KILL_ALL)
         kill_all(command);
-        return;
-    }
-
-    pid_t keeper = open_pipes(command, far_ends) ? fork_expendable() : -1;
-    if (keeper == 0) {
-        int stdio[3] = {far_ends[PIPE_STDIN], far_ends[PIPE_STDOUT],
-                        far_ends[spec.merge ? PIPE_STDOUT : PIPE_STDERR]};
-
-        keep(&spec, stdio, far_ends[PIPE_REPORT]);
-    }
-    if (keeper < 0)
-        finish(command, (struct report){SL__GUEST_NO_RESOURCES, errno});
+    else if (spec.chore == SL__COMMAND_OPEN_PROXY)
+        finish(command, (struct report){SL__GUEST_EXITED, tunnels_listen()});
     else
-        command->keeper = keeper;
+        start_keeper(command, &spec);
     command->input_size = 0;
-    for (size_t i = 0; i < PIPE_COUNT; i++)
-        close_if_open(&far_ends[i]);
-}
-
-static bool append_input(struct command *command, sl_bytes bytes, size_t limit)
-{
-    if (bytes.size == 0 || bytes.size > limit - command->input_size)
-        return false;
-    command->input = resize(command->input, command->input_size + bytes.size, 1);
-    memcpy(command->input + command->input_size, bytes.data, bytes.size);
-    command->input_size += bytes.size;
-    return true;
 }
 
 static struct command *add_command(uint32_t id)
@@ -296,8 +222,11 @@ bool command_receive(const struct sl__frame *frame)
     case SL__STDIN:
         return command->pipes[PIPE_STDIN] < 0 || append_input(command, frame->payload, SL__WINDOW);
     case SL__STDIN_END:
-        command->input_ended = true;
-        write_input(command);
+        end_input(command);
+        return true;
+    case SL__RESIZE:
+        if (frame->payload.size == 4)
+            resize_terminal(command, sl__load_le(frame->payload.data, 4));
         return true;
     case SL__ACKNOWLEDGE:
         command->window += frame->payload.size == 4 ? sl__load_le(frame->payload.data, 4) : 0;

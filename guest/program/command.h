@@ -23,10 +23,12 @@ struct command {
     bool ended;
     pid_t keeper; /* 0 once reaped */
     int pipes[PIPE_COUNT];
+    bool has_terminal;
 
     char *input; /* its fields until it starts, and then stdin that the pipe has not taken */
     size_t input_size;
     bool input_ended;
+    bool mid_line; /* stdin so far stops short of a line's end */
     size_t window; /* output that may still be sent */
 
     uint64_t started_us;

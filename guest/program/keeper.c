@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -19,6 +20,7 @@ enum {
 
 struct launch {
     int report_pipe;
+    bool has_terminal;
     char **argv;
     const char *cwd;
     const char *user_spec;
@@ -100,6 +102,8 @@ static _Noreturn void become_command(const struct launch *launch)
     sigset_t none;
 
     setsid();
+    if (launch->has_terminal && ioctl(STDIN_FILENO, TIOCSCTTY, 0) != 0)
+        give_up(launch, SL__GUEST_NO_TERMINAL);
     /* EPERM means that the host's own limit is lower still. */
     if (settings.processes && setrlimit(RLIMIT_NPROC, &most) != 0 && errno != EPERM)
         give_up(launch, SL__GUEST_NO_RESOURCES);
@@ -130,7 +134,8 @@ static _Noreturn void run_and_reap(const struct launch *launch)
     /* NOLINTEND(clang-analyzer-*.vfork,clang-analyzer-unix.Vfork) */
     if (command < 0)
         give_up(launch, SL__GUEST_NO_RESOURCES);
-    close_others(0, &launch->report_pipe, 1);
+    /* A terminal must stay open for a command that lets go of it and comes back to /dev/tty. */
+    close_others(launch->has_terminal ? 1 : 0, &launch->report_pipe, 1);
 
     int status;
     for (pid_t ended; (ended = wait(&status)) > 0;) {
@@ -147,7 +152,7 @@ static _Noreturn void run_and_reap(const struct launch *launch)
 
 _Noreturn void keep(const struct command_spec *spec, const int stdio[3], int report_pipe)
 {
-    struct launch launch = {.report_pipe = report_pipe};
+    struct launch launch = {.report_pipe = report_pipe, .has_terminal = spec->terminal != 0};
     sigset_t all;
 
     /* A command's `kill -1` or `pkill` then reaches the keeper only as SIGKILL or SIGSTOP. */

@@ -9,6 +9,7 @@
 struct command_spec {
     sl_bytes fields;
     bool merge;
+    uint64_t terminal; /* its size, or 0 for pipes */
     uint64_t cpu_ms;
     uint64_t timeout_ms;
     uint64_t idle_ms;

@@ -4,6 +4,7 @@
 #include "guest/unpack.h"
 #include "outbox.h"
 #include "processes.h"
+#include "tunnels.h"
 #include "user.h"
 #include "watchdog.h"
 
@@ -139,6 +140,8 @@ static bool receive(const struct sl__frame *frame)
 {
     if (frame->type == SL__SETUP)
         return set_up(frame->payload);
+    if (sl__is_about_tunnel(frame->type))
+        return tunnels_receive(frame);
     if (frame->type != SL__RENEW)
         return command_receive(frame);
     renew();
@@ -179,7 +182,7 @@ static void wait_and_relay(int children, uint64_t until_us)
 
     for (const struct command *command = commands; command; command = command->next)
         count += PIPE_COUNT;
-    watched = resize(watched, count, sizeof *watched);
+    watched = resize(watched, count + MOST_TUNNEL_WATCHES, sizeof *watched);
     watched[WATCH_FROM_HOST] = (struct pollfd){surroundings.from_host, POLLIN};
     watched[WATCH_TO_HOST] =
         (struct pollfd){outbox_is_empty() ? -1 : surroundings.to_host, POLLOUT};
@@ -190,6 +193,7 @@ static void wait_and_relay(int children, uint64_t until_us)
         command_watch(next, command);
         next += PIPE_COUNT;
     }
+    count += tunnels_watch(next);
     if (poll(watched, count, milliseconds_until(until_us)) < 0 && errno != EINTR)
         leave(errno);
 
@@ -198,6 +202,8 @@ static void wait_and_relay(int children, uint64_t until_us)
         command_relay(command, next);
         next += PIPE_COUNT;
     }
+    tunnels_relay(next);
+
     struct signalfd_siginfo ignored;
     if (watched[WATCH_CHILDREN].revents && read(children, &ignored, sizeof ignored) < 0)
         leave(errno);

@@ -38,6 +38,12 @@ typedef struct sl_exec_opts {
     sl_line_fn on_line;
     void *context;
     const char *phase; /**< ties the command's events to a phase */
+    /** Give it a controlling terminal in place of pipes. All output is then stdout, stdin is typed
+     * (so "\3" interrupts), and the end of stdin is typed as Ctrl-D. TERM is xterm-256color unless
+     * `env` has it. Needs SL_CAN_TERMINAL. */
+    bool terminal;
+    uint32_t columns; /**< of the terminal; default 80 */
+    uint32_t rows;    /**< default 24 */
 } sl_exec_opts;
 
 /* clang-format off */
@@ -106,6 +112,13 @@ SL_API sl_status sl_process_start(sl_process **out, sl_sandbox *box, const sl_ex
  */
 SL_API sl_status sl_process_wait(sl_exec_result **out, sl_process *process, sl_deadline deadline,
                                  sl_error *err);
+
+/**
+ * Change the size of the command's terminal, which sends SIGWINCH; 0 means the default. Returns at
+ * once. SL_EINVAL if it has no terminal; that it has ended is no failure.
+ */
+SL_API sl_status sl_process_resize(sl_process *process, uint32_t columns, uint32_t rows,
+                                   sl_error *err);
 
 /** Have the command killed, unless it has ended. Returns at once. */
 SL_API void sl_process_kill(sl_process *process);

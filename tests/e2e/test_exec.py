@@ -89,7 +89,9 @@ def test_json_tells_a_timeout_from_an_exit_code(sandloop):
     result = json.loads(done.stdout)
     assert (result["ending"], result["exit_code"]) == ("exited", 124)
     assert (result["stdout"], result["stderr"]) == ("out\n", "err\n")
-    result = json.loads(sandloop("exec", "--json", "-t", "0.1", "sleep", "600", status=124).stdout)
+    result = json.loads(
+        sandloop("exec", "--json", "--timeout=0.1", "sleep", "600", status=124).stdout
+    )
     assert (result["ending"], result["exit_code"]) == ("timed_out", None)
 
 

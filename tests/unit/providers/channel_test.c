@@ -225,7 +225,8 @@ static void nonsense_ends_the_channel_and_keeps_what_came_before(void)
         {SL__ENDED, 1, {"\1", 1}},
         {SL__ENDED, 1, {"\0....................", SL__ENDED_SIZE}},
         {SL__ENDED, 1, {"\377....................", SL__ENDED_SIZE}},
-        {SL__ENDED, 1, {"\14....................", SL__ENDED_SIZE}},
+        {SL__ENDED, 1, {"\15....................", SL__ENDED_SIZE}},
+        {SL__TUNNEL_OPEN, 1, {"", 0}},
     };
     struct sl__command_event end;
     sl_error err;
