@@ -15,6 +15,8 @@
 #include <psa/crypto.h>
 #endif
 
+#define GIVEN_TEXT "the PEM text"
+
 enum {
     MAX_SESSIONS = 64,
     MAX_FILE_SIZE = 16 * SL_MIB
@@ -60,8 +62,11 @@ static int configure_version(mbedtls_ssl_config *config SL_UNUSED)
     return psa_crypto_init() == PSA_SUCCESS ? 0 : MBEDTLS_ERR_SSL_INTERNAL_ERROR;
 }
 
-static int parse_key(mbedtls_pk_context *key, const char *path)
+static int parse_key(mbedtls_pk_context *key, const char *path, const char *pem)
 {
+    if (pem)
+        return mbedtls_pk_parse_key(key, (const uint8_t *)pem, strlen(pem) + 1, NULL, 0,
+                                    fill_random, NULL);
     return mbedtls_pk_parse_keyfile(key, path, NULL, fill_random, NULL);
 }
 
@@ -84,8 +89,10 @@ static int configure_version(mbedtls_ssl_config *config)
     return 0;
 }
 
-static int parse_key(mbedtls_pk_context *key, const char *path)
+static int parse_key(mbedtls_pk_context *key, const char *path, const char *pem)
 {
+    if (pem)
+        return mbedtls_pk_parse_key(key, (const uint8_t *)pem, strlen(pem) + 1, NULL, 0);
     return mbedtls_pk_parse_keyfile(key, path, NULL);
 }
 
@@ -126,10 +133,14 @@ static sl_status check_parsed(int code, const char *what, const char *path, sl_e
     return SL_EPROVIDER_CONFIG;
 }
 
-static sl_status read_certificates(mbedtls_x509_crt *out, const char *path, sl_error *err)
+static sl_status read_certificates(mbedtls_x509_crt *out, const char *path, const char *pem,
+                                   sl_error *err)
 {
-    sl_status rc = check_file(path, err);
+    if (pem)
+        return check_parsed(mbedtls_x509_crt_parse(out, (const uint8_t *)pem, strlen(pem) + 1),
+                            "a certificate", GIVEN_TEXT, err);
 
+    sl_status rc = check_file(path, err);
     if (rc == SL_OK)
         rc = check_parsed(mbedtls_x509_crt_parse_file(out, path), "a certificate", path, err);
     return rc;
@@ -146,7 +157,7 @@ static sl_status read_system_roots(mbedtls_x509_crt *out, sl_error *err)
 
     for (size_t i = 0; i < SL_COUNT(bundles); i++) {
         if (access(bundles[i], F_OK) == 0)
-            return read_certificates(out, bundles[i], err);
+            return read_certificates(out, bundles[i], NULL, err);
     }
     sl_fail(err, SL_EPROVIDER_CONFIG, "this system has no root certificates");
     sl__error_suggest(err, "Install the ca-certificates package, or set SSL_CERT_FILE.");
@@ -155,16 +166,18 @@ static sl_status read_system_roots(mbedtls_x509_crt *out, sl_error *err)
 
 static sl_status read_identity(struct sl__tls *tls, sl_error *err)
 {
-    const char *key_file = tls->opts.key_file;
-    sl_status rc = read_certificates(&tls->certificate, tls->opts.cert_file, err);
+    const struct sl__tls_opts *opts = &tls->opts;
+    const char *key_file = opts->key_pem ? GIVEN_TEXT : opts->key_file;
+    sl_status rc = read_certificates(&tls->certificate, opts->cert_file, opts->cert_pem, err);
 
-    if (rc == SL_OK)
+    if (rc == SL_OK && !opts->key_pem)
         rc = check_file(key_file, err);
     if (rc == SL_OK)
-        rc = check_parsed(parse_key(&tls->key, key_file), "a private key", key_file, err);
+        rc = check_parsed(parse_key(&tls->key, key_file, opts->key_pem), "a private key", key_file,
+                          err);
     if (rc == SL_OK && !is_pair(&tls->certificate, &tls->key))
         rc = sl_fail(err, SL_EPROVIDER_CONFIG, "%s is not the key of %s", key_file,
-                     tls->opts.cert_file);
+                     opts->cert_pem ? "the client certificate" : opts->cert_file);
     if (rc == SL_OK && mbedtls_ssl_conf_own_cert(&tls->config, &tls->certificate, &tls->key) != 0)
         rc = sl__unsent(err, SL_ENOMEM);
     return rc;
@@ -178,9 +191,10 @@ static sl_status read_files(void *context, sl_error *err)
     sl_status rc = SL_OK;
 
     if (!opts->no_verify)
-        rc = opts->ca_file ? read_certificates(&tls->roots, opts->ca_file, err)
-                           : read_system_roots(&tls->roots, err);
-    if (rc == SL_OK && opts->cert_file)
+        rc = opts->ca_file || opts->ca_pem
+                 ? read_certificates(&tls->roots, opts->ca_file, opts->ca_pem, err)
+                 : read_system_roots(&tls->roots, err);
+    if (rc == SL_OK && (opts->cert_file || opts->cert_pem))
         rc = read_identity(tls, err);
     return rc;
 }
@@ -238,6 +252,11 @@ sl_status sl__tls_load(struct sl__tls *tls, sl_deadline deadline, sl_error *err)
 const mbedtls_ssl_config *sl__tls_config(const struct sl__tls *tls)
 {
     return &tls->config;
+}
+
+const char *sl__tls_expected_name(const struct sl__tls *tls, const struct sl__endpoint *peer)
+{
+    return tls->opts.server_name ? tls->opts.server_name : peer->host;
 }
 
 static struct session *find_session(struct sl__tls *tls, const struct sl__endpoint *peer)
@@ -301,7 +320,7 @@ void sl__tls_keep_session(struct sl__tls *tls, const struct sl__endpoint *peer,
 sl_status sl__tls_open(struct sl__tls **out, const struct sl__tls_opts *opts, sl_error *err)
 {
     *out = NULL;
-    if (!opts->cert_file != !opts->key_file)
+    if ((opts->cert_file || opts->cert_pem) != (opts->key_file || opts->key_pem))
         return sl_fail(err, SL_EPROVIDER_CONFIG, "a client certificate and its key go together");
 
     struct sl__tls *tls = calloc(1, sizeof *tls);
@@ -312,6 +331,10 @@ sl_status sl__tls_open(struct sl__tls **out, const struct sl__tls_opts *opts, sl
         .cert_file = sl__arena_string(&tls->arena, opts->cert_file),
         .key_file = sl__arena_string(&tls->arena, opts->key_file),
         .no_verify = opts->no_verify,
+        .ca_pem = sl__arena_string(&tls->arena, opts->ca_pem),
+        .cert_pem = sl__arena_string(&tls->arena, opts->cert_pem),
+        .key_pem = sl__arena_string(&tls->arena, opts->key_pem),
+        .server_name = sl__arena_string(&tls->arena, opts->server_name),
     };
     if (tls->arena.failed) {
         sl__tls_close(tls);

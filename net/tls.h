@@ -9,12 +9,16 @@
 
 struct sl__tls;
 
-/* The files are PEM. */
+/* The files are PEM. Each `_pem` is such a file's text, and is used in its place. */
 struct sl__tls_opts {
     const char *ca_file;   /* trusted instead of the system's roots */
     const char *cert_file; /* a client certificate, with key_file */
     const char *key_file;
     bool no_verify; /* accept any server */
+    const char *ca_pem;
+    const char *cert_pem;
+    const char *key_pem;
+    const char *server_name; /* what the certificate must name, if not the host that is dialled */
 };
 
 /* Copies `opts`. Reads nothing and does not wait. */

@@ -11,6 +11,9 @@
 /* `tls` must have been loaded. */
 const mbedtls_ssl_config *sl__tls_config(const struct sl__tls *tls);
 
+/* The host that `peer` must prove to be. */
+const char *sl__tls_expected_name(const struct sl__tls *tls, const struct sl__endpoint *peer);
+
 /* Resuming skips the check of the certificate, so a session is offered only to the same peer. */
 void sl__tls_offer_session(struct sl__tls *tls, const struct sl__endpoint *peer,
                            mbedtls_ssl_context *ssl);

@@ -5,6 +5,11 @@
 #include "net/tls_context.h"
 
 #include <errno.h>
+<<<<<<< ours
+#include <mbedtls/platform.h>
+    =======
+#include <stdio.h>
+    >>>>>>> theirs
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -12,7 +17,7 @@
 #define MBEDTLS_PRIVATE(member) member
 #endif
 
-enum {
+    enum {
     ALERT_CERTIFICATE_REQUIRED = 116,
     /* A peer can keep a read busy with records that hold no data. */
     MAX_EMPTY_READS = 32
@@ -53,7 +58,7 @@ static int on_receive(void *context, unsigned char *buffer, size_t capacity)
 static int verify_address(void *context, mbedtls_x509_crt *certificate, int depth, uint32_t *flags)
 {
     const struct sl__tls_link *link = context;
-    struct sl__ip ip = sl__ip_parse(link->peer.host);
+    struct sl__ip ip = sl__ip_parse(sl__tls_expected_name(link->tls, &link->peer));
 
     if (depth > 0)
         return 0;
@@ -69,9 +74,11 @@ static int verify_address(void *context, mbedtls_x509_crt *certificate, int dept
 
 static int expect_peer(struct sl__tls_link *link)
 {
-    struct sl__endpoint name = link->peer;
-    size_t length = strlen(name.host);
+    struct sl__endpoint name;
 
+    snprintf(name.host, sizeof name.host, "%s", sl__tls_expected_name(link->tls, &link->peer));
+
+    size_t length = strlen(name.host);
     if (sl__ip_parse(name.host).size > 0) {
         mbedtls_ssl_set_verify(&link->ssl, verify_address, link);
         return mbedtls_ssl_set_hostname(&link->ssl, NULL);
@@ -190,6 +197,19 @@ static sl_status fail_handshake(struct sl__tls_link *link, int code, sl_error *e
     }
 }
 
+/* It has been checked, and would otherwise be kept, and parsed anew for each copy of the session.
+ */
+static void drop_peer_certificate(mbedtls_ssl_context *ssl SL_UNUSED)
+{
+#ifdef MBEDTLS_SSL_KEEP_PEER_CERTIFICATE
+    mbedtls_x509_crt **chain = &ssl->MBEDTLS_PRIVATE(session)->MBEDTLS_PRIVATE(peer_cert);
+
+    mbedtls_x509_crt_free(*chain);
+    mbedtls_free(*chain);
+    *chain = NULL;
+#endif
+}
+
 sl_status sl__tls_link_handshake(bool *blocked, struct sl__tls_link *link, sl_error *err)
 {
     int code = mbedtls_ssl_handshake(&link->ssl);
@@ -198,6 +218,7 @@ sl_status sl__tls_link_handshake(bool *blocked, struct sl__tls_link *link, sl_er
     if (code != 0)
         return *blocked ? SL_OK : fail_handshake(link, code, err);
 
+    drop_peer_certificate(&link->ssl);
     /* TLS 1.3 sends its tickets later. */
     if (sl__same(mbedtls_ssl_get_version(&link->ssl), "TLSv1.2"))
         sl__tls_keep_session(link->tls, &link->peer, &link->ssl);
