@@ -40,7 +40,8 @@ sl_status sl__conn_read(size_t *got, struct sl__conn *conn, void *buffer, size_t
                         sl_deadline deadline, sl_error *err);
 
 /* The same without a copy: *out is what has arrived and is not yet consumed, and is empty at the
- * end. It is borrowed until the next peek or read. A waiting connection holds no buffer. */
+ * end. It is borrowed until the next peek or read. A waiting connection holds no buffer, and its
+ * task can rest (runtime/task.h). */
 sl_status sl__conn_peek(sl_bytes *out, struct sl__conn *conn, sl_deadline deadline, sl_error *err);
 void sl__conn_consume(struct sl__conn *conn, size_t size);
 

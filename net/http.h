@@ -117,7 +117,8 @@ sl_status sl__http_await(const struct sl__http_response **out, struct sl__http_s
                          sl_deadline deadline, sl_error *err);
 
 /* Wait for the next piece of the body, which is borrowed until the next read, and is empty at the
- * end. A body that is cut short is SL_ENETWORK. A time-out loses nothing, here or in an await. */
+ * end. A body that is cut short is SL_ENETWORK. A time-out loses nothing, here or in an await.
+ * After an await, it can rest (runtime/task.h). */
 sl_status sl__http_read(sl_bytes *piece, struct sl__http_stream *stream, sl_deadline deadline,
                         sl_error *err);
 

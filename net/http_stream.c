@@ -2,6 +2,7 @@
 #include "net/http_stream.h"
 
 #include "net/fault.h"
+#include "runtime/failure.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -34,7 +35,7 @@ struct sl__http_stream {
     struct sl__reply reply;
     bool awaiting; /* the reader, or a writer that was turned away, is reading the head */
     struct sl__waiters awaiters;
-    sl_error failure; /* what ended the reply: either of the two may be the one to find it */
+    struct sl__failure failure; /* what ended the reply: either of the two may find it */
 };
 
 /* Each call from outside returns through here, once. */
@@ -54,16 +55,17 @@ static sl_status report(const struct sl__http_stream *stream, sl_status rc, sl_e
 static sl_status receive(sl_bytes *piece, struct sl__http_stream *stream, sl_deadline deadline,
                          sl_error *err)
 {
-    sl_error *failure = &stream->failure;
+    sl_error cause;
 
-    if (failure->status == SL_OK &&
-        sl__receive_reply(piece, &stream->reply, stream->conn, deadline, failure) == SL_OK)
+    if (stream->failure.status != SL_OK)
+        return sl__failure_tell(err, &stream->failure);
+
+    sl_status rc = sl__receive_reply(piece, &stream->reply, stream->conn, deadline, &cause);
+    if (rc == SL_OK)
         return SL_OK;
-
-    sl_status rc = sl__error_copy(err, failure);
-    if (rc == SL_ETIMEDOUT || rc == SL_ECANCELED)
-        failure->status = SL_OK;
-    return rc;
+    if (rc != SL_ETIMEDOUT && rc != SL_ECANCELED)
+        sl__failure_keep(&stream->failure, &cause);
+    return sl__error_copy(err, &cause);
 }
 
 static bool has_head(const struct sl__http_stream *stream)
@@ -173,7 +175,7 @@ static sl_status send_parts(struct sl__http_stream *stream, sl_bytes *parts, siz
         await_head(stream, SL_MIN(limit, deadline), NULL);
     }
     if (stream->failure.status == SL_ETLS)
-        return sl__error_copy(err, &stream->failure);
+        return sl__failure_tell(err, &stream->failure);
 
     bool left = sl__conn_sent(stream->conn) > stream->sent_before;
     if (left && was_refused(stream))
@@ -334,5 +336,6 @@ void sl__http_stream_close(struct sl__http_stream *stream)
     else
         sl__conn_close(stream->conn);
     sl__http_response_free(&stream->reply.response);
+    sl__failure_free(&stream->failure);
     free(stream);
 }

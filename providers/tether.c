@@ -1,18 +1,16 @@
 #include "providers/tether.h"
 
 #include "formats/units.h"
+#include "runtime/backoff.h"
 #include "runtime/error.h"
-#include "runtime/random.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 enum {
     LARGEST_RECORD = 256 * 1024,
-    /* Waits run from a sixteenth of the retry delay to four times it. */
+    /* Waits run from a sixteenth of the retry delay to twice it. */
     FIRST_FRACTION = 16,
-    LONGEST_DOUBLING = 6,
 };
 
 /* Failures in a row. */
@@ -31,9 +29,8 @@ static void cut(struct sl__tether *tether)
 /* Whichever of the two tasks gives up, it is the reader that tells the channel. */
 static sl_status give_up(struct sl__tether *tether, const sl_error *cause)
 {
-    if (!tether->failed && (tether->failure = malloc(sizeof *cause)))
-        *tether->failure = *cause;
-    tether->failed = true;
+    sl__failure_keep(&tether->ending, cause);
+    tether->failure = tether->ending.whole;
     cut(tether);
     sl__wake_all(&tether->changed);
     return cause->status;
@@ -41,9 +38,7 @@ static sl_status give_up(struct sl__tether *tether, const sl_error *cause)
 
 static sl_status check(const struct sl__tether *tether, sl_error *err)
 {
-    if (!tether->failed)
-        return SL_OK;
-    return tether->failure ? sl__error_copy(err, tether->failure) : sl__no_memory(err);
+    return sl__failure_tell(err, &tether->ending);
 }
 
 /* `err` has a failure. Returns SL_OK when it is time for another try. */
@@ -51,7 +46,7 @@ static sl_status recover(struct sl__tether *tether, struct streak *streak, sl_er
 {
     if (sl_cancelled())
         return sl__explain(err, SL_ECANCELED);
-    if (tether->failed)
+    if (tether->ending.status != SL_OK)
         return check(tether, err);
     tether->outages++;
     if (tether->held || tether->holds != streak->holds) {
@@ -67,10 +62,8 @@ static sl_status recover(struct sl__tether *tether, struct streak *streak, sl_er
         return give_up(tether, err);
     }
 
-    unsigned doublings = SL_MIN(streak->count - 1, (unsigned)LONGEST_DOUBLING);
-    double usual = (double)(tether->delay_ms << doublings) / FIRST_FRACTION;
-    uint64_t wait = err->retry_after_ms + (uint64_t)(usual * (0.5 + sl__random_fraction()));
-    return sl__explain(err, sl_sleep_until(sl_after_ms(wait)));
+    uint64_t wait = sl__next_wait_ms(tether->delay_ms, streak->count - 1) / FIRST_FRACTION;
+    return sl__explain(err, sl_sleep_until(sl_after_ms(err->retry_after_ms + wait)));
 }
 
 /* ---- To the guest ---- */
@@ -155,7 +148,6 @@ static sl_status reopen(struct sl__tether *tether, sl_error *err)
     while (rc == SL_OK && !tether->writing && has_unsent(tether))
         rc = send_record(tether, err);
     tether->open = rc == SL_OK;
-    sl__trim_stack();
     sl__wake_all(&tether->changed);
     return rc;
 }
@@ -231,5 +223,5 @@ void sl__tether_free(struct sl__tether *tether)
 {
     detach(tether);
     sl__tape_free(&tether->tape);
-    free(tether->failure);
+    sl__failure_free(&tether->ending);
 }

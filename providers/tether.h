@@ -7,6 +7,7 @@
 
 #include "guest/tape.h"
 #include "providers/channel.h"
+#include "runtime/failure.h"
 #include "runtime/task.h"
 
 /* What the provider does: single tries, each with a deadline of its own. A permanent failure ends
@@ -14,7 +15,8 @@
 struct sl__tether_ops {
     /* Run the guest program as root with these arguments. */
     sl_status (*attach)(void *context, const char *const *args, sl_error *err);
-    /* Its next stdout, borrowed until the next call. Its end is a failure. */
+    /* Its next stdout, borrowed until the next call. Its end is a failure. It may allow its task
+     * to rest while the tether is `open`. */
     sl_status (*read)(sl_bytes *out, void *context, sl_error *err);
     /* Write to its stdin, whole or not at all. SL_ECLOSED if it has gone. */
     sl_status (*send)(void *context, sl_bytes bytes, sl_error *err);
@@ -42,8 +44,8 @@ struct sl__tether {
     bool held;
     uint64_t holds;
     struct sl__waiters changed;
+    struct sl__failure ending;
     sl_error *failure; /* what ended it, if that is known */
-    bool failed;
 };
 
 struct sl__transport sl__tether_transport(struct sl__tether *tether);

@@ -9,7 +9,7 @@
 
 /* Blocks double in size, so that a small arena is cheap and a large one has few of them. */
 enum {
-    FIRST_BLOCK = 512,
+    FIRST_BLOCK = 128,
     LARGEST_BLOCK = 256 * 1024
 };
 
@@ -20,23 +20,34 @@ struct sl__arena_block {
     alignas(max_align_t) char data[];
 };
 
+static struct sl__arena_block *add_block(struct sl__arena *arena, size_t size)
+{
+    struct sl__arena_block *newest = arena->newest;
+    size_t usual = newest ? SL_MIN(2 * newest->capacity, (size_t)LARGEST_BLOCK) : FIRST_BLOCK;
+    size_t capacity = SL_MAX(size, usual);
+    struct sl__arena_block *block = size < SIZE_MAX / 4 ? malloc(sizeof *block + capacity) : NULL;
+
+    if (!block)
+        return NULL;
+    /* One that is made to measure has no room left, so smaller things still go where they did. */
+    struct sl__arena_block **place = newest && size > usual ? &newest->older : &arena->newest;
+    block->older = *place;
+    block->capacity = capacity;
+    *place = block;
+    return block;
+}
+
 static char *take(struct sl__arena *arena, size_t size, size_t alignment)
 {
     struct sl__arena_block *block = arena->newest;
     size_t start = block ? (block->used + alignment - 1) & ~(alignment - 1) : 0;
 
     if (!block || start > block->capacity || size > block->capacity - start) {
-        size_t usual = block ? SL_MIN(2 * block->capacity, (size_t)LARGEST_BLOCK) : FIRST_BLOCK;
-        size_t capacity = SL_MAX(size, usual);
-
-        block = size < SIZE_MAX / 4 ? malloc(sizeof *block + capacity) : NULL;
+        block = add_block(arena, size);
         if (!block) {
             arena->failed = true;
             return NULL;
         }
-        block->older = arena->newest;
-        block->capacity = capacity;
-        arena->newest = block;
         start = 0;
     }
     block->used = start + size;

@@ -64,7 +64,7 @@ static void on_handle_closed(uv_handle_t *handle)
     void *context = runtime->closed_context;
 
     SL_LIST_EACH (link, &runtime->detached_scopes)
-        free(SL_CONTAINER(link, sl_scope, link));
+        sl__scope_free(SL_CONTAINER(link, sl_scope, link));
     sl__fiber_pool_free(&runtime->fibers);
     uv_mutex_destroy(&runtime->mailbox_lock);
     free(runtime);

@@ -2,6 +2,7 @@
 #ifndef SL_RUNTIME_SCHEDULER_H
 #define SL_RUNTIME_SCHEDULER_H
 
+#include "runtime/failure.h"
 #include "runtime/fiber.h"
 #include "runtime/task.h"
 
@@ -30,12 +31,13 @@ struct sl_runtime {
 
 struct sl_task {
     sl_runtime *runtime;
-    struct sl__fiber *fiber;
+    struct sl__fiber *fiber; /* NULL while it rests */
     sl_task_fn fn;
     sl_done_fn done;
     void *context;
-    sl_error outcome;
     bool ended;
+    bool may_rest;
+    bool leaving_stack; /* to rest */
 
     sl_scope *parent;        /* NULL for a task of the host's */
     struct sl__link sibling; /* in the parent's tasks, or in host_tasks */
@@ -49,6 +51,8 @@ struct sl_task {
     sl_status wake_status;
     uv_timer_t timer;
     unsigned checkpoints; /* passed since it was last resumed */
+
+    sl_error outcome[]; /* one, for a task of the host's */
 };
 
 struct sl_scope {
@@ -59,7 +63,7 @@ struct sl_scope {
     struct sl__waiters emptied;
     bool shielded;
     bool cancelled;
-    sl_error failure;
+    struct sl__failure failure;
 };
 
 /* task.c */
@@ -68,7 +72,9 @@ sl_task *sl__task_create(sl_runtime *runtime, sl_scope *parent, sl_task_fn fn, v
 void sl__task_run(sl_task *task);
 
 /* scope.c */
-void sl__scope_child_ended(sl_scope *scope, const sl_task *child);
+void sl__scope_child_returned(sl_scope *scope, const sl_task *child, const sl_error *outcome);
+void sl__scope_child_ended(sl_scope *scope);
+void sl__scope_free(sl_scope *scope);
 
 /* runtime.c */
 void sl__runtime_make_ready(sl_task *task);

@@ -48,15 +48,19 @@ void sl_scope_cancel(sl_scope *scope)
         sl_task_cancel(SL_CONTAINER(link, sl_task, sibling));
 }
 
-void sl__scope_child_ended(sl_scope *scope, const sl_task *child)
+void sl__scope_child_returned(sl_scope *scope, const sl_task *child, const sl_error *outcome)
 {
-    sl_status status = child->outcome.status;
+    sl_status status = outcome->status;
     bool failed = status != SL_OK && !(status == SL_ECANCELED && child->cancelled);
 
-    if (failed && scope->failure.status == SL_OK) {
-        scope->failure = child->outcome;
+    if (failed) {
+        sl__failure_keep(&scope->failure, outcome);
         sl_scope_cancel(scope);
     }
+}
+
+void sl__scope_child_ended(sl_scope *scope)
+{
     if (!scope->tasks.first)
         sl__wake_all(&scope->emptied);
 }
@@ -70,6 +74,13 @@ sl_status sl_scope_wait(sl_scope *scope, sl_deadline deadline)
     return rc;
 }
 
+void sl__scope_free(sl_scope *scope)
+{
+    sl__list_remove(scope->home, &scope->link);
+    sl__failure_free(&scope->failure);
+    free(scope);
+}
+
 sl_status sl_scope_close(sl_scope *scope, sl_error *err)
 {
     if (!scope)
@@ -80,8 +91,7 @@ sl_status sl_scope_close(sl_scope *scope, sl_error *err)
     if (rc != SL_OK)
         return sl__require_task(err);
 
-    rc = sl__error_copy(err, &scope->failure);
-    sl__list_remove(scope->home, &scope->link);
-    free(scope);
+    rc = sl__failure_tell(err, &scope->failure);
+    sl__scope_free(scope);
     return rc;
 }

@@ -101,7 +101,7 @@ int sl__socket_fd(const struct sl__socket *socket)
 sl_status sl__socket_wait_readable(struct sl__socket *socket, sl_deadline deadline)
 {
     watch(socket, socket->watched | UV_READABLE);
-    return sl__wait(&socket->readers, deadline);
+    return sl__rest(&socket->readers, deadline);
 }
 
 sl_status sl__socket_wait_writable(struct sl__socket *socket, sl_deadline deadline)

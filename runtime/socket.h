@@ -21,7 +21,8 @@ void sl__socket_close(struct sl__socket *socket);
 
 int sl__socket_fd(const struct sl__socket *socket);
 
-/* Wait until a call may succeed; it can still find nothing to do. They return a bare status. */
+/* Wait until a call may succeed; it can still find nothing to do. They return a bare status.
+ * The first can rest (runtime/task.h). */
 sl_status sl__socket_wait_readable(struct sl__socket *socket, sl_deadline deadline);
 sl_status sl__socket_wait_writable(struct sl__socket *socket, sl_deadline deadline);
 

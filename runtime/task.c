@@ -6,6 +6,7 @@
 
 enum {
     CHECKPOINTS_PER_TURN = 16,
+    NO_STACK_RETRY_MS = 10,
     MANY_TASKS = 1000, /* with fewer, a trim saves too little to be worth a system call */
 };
 
@@ -47,13 +48,14 @@ sl_deadline sl_after_ms(uint64_t ms)
 static void task_main(void)
 {
     sl_task *task = current;
+    sl_error outcome = {0};
 
     sl__fiber_begin(task->fiber);
-    sl_status rc = task->fn(task->context, &task->outcome);
+    sl_status rc = task->fn(task->context, &outcome);
     if (rc == SL_OK)
-        task->outcome = (sl_error){0};
-    else if (rc != task->outcome.status)
-        sl__explain(&task->outcome, rc);
+        outcome.status = SL_OK;
+    else if (rc != outcome.status)
+        sl__explain(&outcome, rc);
 
     while (task->scopes.last) {
         sl_scope *forgotten = SL_CONTAINER(task->scopes.last, sl_scope, link);
@@ -61,13 +63,17 @@ static void task_main(void)
         sl_scope_cancel(forgotten);
         sl_scope_close(forgotten, NULL);
     }
+    if (task->parent)
+        sl__scope_child_returned(task->parent, task, &outcome);
+    else
+        sl__error_copy(task->outcome, &outcome);
     task->ended = true;
     sl__fiber_suspend(task->fiber, true);
 }
 
 sl_task *sl__task_create(sl_runtime *runtime, sl_scope *parent, sl_task_fn fn, void *context)
 {
-    sl_task *task = calloc(1, sizeof *task);
+    sl_task *task = calloc(1, sizeof *task + (parent ? 0 : sizeof *task->outcome));
 
     if (task)
         task->fiber = sl__fiber_take(&runtime->fibers, task_main);
@@ -115,25 +121,43 @@ static void on_timer_closed(uv_handle_t *timer)
     free(task);
 }
 
+static void finish(sl_task *task)
+{
+    sl__list_remove(task->parent ? &task->parent->tasks : &task->runtime->host_tasks,
+                    &task->sibling);
+    if (task->parent)
+        sl__scope_child_ended(task->parent);
+    else if (task->done)
+        task->done(task->context, task->outcome);
+    uv_close((uv_handle_t *)&task->timer, on_timer_closed);
+}
+
+static void on_time_to_ask_again(uv_timer_t *timer)
+{
+    sl__runtime_make_ready(timer->data);
+}
+
 void sl__task_run(sl_task *task)
 {
+    struct sl__fiber_pool *fibers = &task->runtime->fibers;
     sl_task *outer = current; /* a task may be running another runtime's loop */
 
+    if (!task->fiber && !(task->fiber = sl__fiber_take(fibers, task_main))) {
+        uv_timer_start(&task->timer, on_time_to_ask_again, NO_STACK_RETRY_MS, 0);
+        return;
+    }
     current = task;
     task->checkpoints = 0;
     sl__fiber_resume(task->fiber);
     current = outer;
-    if (!task->ended)
+    if (!task->ended && !task->leaving_stack)
         return;
 
-    sl__fiber_give_back(&task->runtime->fibers, task->fiber);
-    sl__list_remove(task->parent ? &task->parent->tasks : &task->runtime->host_tasks,
-                    &task->sibling);
-    if (task->parent)
-        sl__scope_child_ended(task->parent, task);
-    else if (task->done)
-        task->done(task->context, &task->outcome);
-    uv_close((uv_handle_t *)&task->timer, on_timer_closed);
+    sl__fiber_give_back(fibers, task->fiber);
+    task->fiber = NULL;
+    task->leaving_stack = false;
+    if (task->ended)
+        finish(task);
 }
 
 static void wake(sl_task *task, sl_status status)
@@ -157,12 +181,8 @@ static void on_timer(uv_timer_t *timer)
         wake(task, SL_ETIMEDOUT);
 }
 
-sl_status sl__wait(struct sl__waiters *waiters, sl_deadline deadline)
+static sl_status begin_wait(sl_task *task, struct sl__waiters *waiters, sl_deadline deadline)
 {
-    sl_task *task = current;
-
-    if (!task)
-        return SL_EINVAL;
     if (sl_cancelled())
         return SL_ECANCELED;
     if (deadline != SL_FOREVER) {
@@ -175,8 +195,40 @@ sl_status sl__wait(struct sl__waiters *waiters, sl_deadline deadline)
     }
     task->waiting_on = waiters;
     sl__list_append(&waiters->tasks, &task->queue);
+    return SL_OK;
+}
+
+sl_status sl__wait(struct sl__waiters *waiters, sl_deadline deadline)
+{
+    sl_task *task = current;
+    sl_status rc = task ? begin_wait(task, waiters, deadline) : SL_EINVAL;
+
+    if (rc != SL_OK)
+        return rc;
     sl__fiber_suspend(task->fiber, false);
     return task->wake_status;
+}
+
+void sl__allow_rest(bool allowed)
+{
+    if (current)
+        current->may_rest = allowed;
+}
+
+sl_status sl__rest(struct sl__waiters *waiters, sl_deadline deadline)
+{
+    sl_task *task = current;
+
+    if (!task || !task->may_rest || task->shields > 0)
+        return sl__wait(waiters, deadline);
+
+    sl_status rc = begin_wait(task, waiters, deadline);
+    if (rc == SL_OK) {
+        task->may_rest = false;
+        task->leaving_stack = true;
+        sl__fiber_suspend(task->fiber, true);
+    }
+    return rc;
 }
 
 bool sl__wake_one(struct sl__waiters *waiters)

@@ -16,6 +16,16 @@ struct sl__waiters {
  * even if it is cancelled before it runs, so a wake-up can hand something over. */
 sl_status sl__wait(struct sl__waiters *waiters, sl_deadline deadline);
 
+/* Resting is waiting without a stack, which is most of what a task costs. The task's frames are
+ * dropped, and when the wait ends, for whatever reason, its function is called afresh. So none of
+ * those frames may own anything, or know anything that the next call cannot work out, such as the
+ * deadline. Code that knows this of its callers allows it, around one call that says it can rest.
+ *
+ * sl__rest() returns only if the task is cancelled or the deadline has passed. Where it is not
+ * allowed, or under a shield, it is sl__wait(). */
+void sl__allow_rest(bool allowed);
+sl_status sl__rest(struct sl__waiters *waiters, sl_deadline deadline);
+
 /* Waking never switches tasks, so libuv callbacks may do it. Returns whether anyone waited. */
 bool sl__wake_one(struct sl__waiters *waiters);
 void sl__wake_all(struct sl__waiters *waiters);

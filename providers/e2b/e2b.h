@@ -29,6 +29,7 @@ struct sl__envd {
 
     struct sl__http_stream *stream;
     uint64_t pid;
+    sl_deadline piece_due; /* while the next piece is awaited */
     sl_bytes unread;
     struct sl__buffer partial;
     struct sl__buffer output;

@@ -289,8 +289,13 @@ static sl_status read_piece(struct sl__e2b_box *box, sl_error *err)
 {
     struct sl__envd *envd = &box->envd;
     uint64_t quiet_ms = box->tether.tape.greeted ? 1000 * ping_seconds(box) : 0;
-    sl_status rc = sl__http_read(&envd->unread, envd->stream, call_deadline(box) + quiet_ms, err);
 
+    if (!envd->piece_due)
+        envd->piece_due = call_deadline(box) + quiet_ms;
+    sl__allow_rest(box->tether.open);
+    sl_status rc = sl__http_read(&envd->unread, envd->stream, envd->piece_due, err);
+    sl__allow_rest(false);
+    envd->piece_due = 0;
     if (rc == SL_OK && envd->unread.size == 0)
         return passing(err, sl_fail(err, SL_ENETWORK, "envd's stream ended too soon"));
     return rc;
@@ -329,6 +334,7 @@ static void detach(void *context)
 
     sl__http_stream_close(envd->stream);
     envd->stream = NULL;
+    envd->piece_due = 0;
     envd->unread = sl__text("");
     envd->last_words[0] = '\0';
     sl__buffer_free(&envd->partial);
