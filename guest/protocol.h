@@ -110,7 +110,7 @@ enum sl__command_field {
     SL__COMMAND_REMOVE = 'R',
     /* In place of a program: a chore that the guest does itself. It exits with 0 or an errno. */
     SL__COMMAND_KILL_ALL = 'K',
-    SL__COMMAND_OPEN_PROXY = 'X', /* listen for tunnels, and name the port to later commands */
+    SL__COMMAND_OPEN_PROXY = 'X', /* listen for tunnels; the NO_PROXY of later commands */
 };
 
 enum sl__launch_field {
@@ -131,6 +131,9 @@ enum sl__launch_field {
 enum {
     SL__MOST_MOUNTS = 64
 };
+
+/* The exit status of a pod's first process that could still reach the cluster. */
+#define SL__NOT_ISOLATED 77
 
 /* The user of a local sandbox that is not root, and of a container whose image names none. */
 #define SL__SANDBOX_USER "sandbox"

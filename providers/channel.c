@@ -262,9 +262,24 @@ static sl_status receive_all(struct sl__channel *channel, sl_bytes input, sl_err
     return rc;
 }
 
+static void end_runs_for_memory(struct sl__channel *channel)
+{
+    SL_LIST_EACH (link, &channel->runs) {
+        struct sl__channel_run *run = SL_CONTAINER(link, struct sl__channel_run, link);
+
+        if (!run->ended)
+            run->ending = SL__GUEST_OUT_OF_MEMORY;
+        run->ended = true;
+    }
+}
+
 /* `err` has the transport's failure, if there was one. */
 static void explain_end(struct sl__channel *channel, sl_status rc, sl_error *err)
 {
+    if (rc == SL_ECRASHED && channel->ran_code) {
+        end_runs_for_memory(channel);
+        return;
+    }
     if (rc == SL_OK)
         sl_fail(err, SL_ELOST, "the stream to the sandbox ended");
     else

@@ -10,7 +10,8 @@ struct sl__channel;
 
 /* One task reads while another writes. */
 struct sl__transport {
-    /* The bytes are borrowed until the next call, and empty at the end. */
+    /* The bytes are borrowed until the next call, and empty at the end. SL_ECRASHED means that the
+     * whole sandbox was killed for passing its memory limit. */
     sl_status (*read)(sl_bytes *out, void *context, sl_error *err);
     sl_status (*write)(void *context, sl_bytes bytes, sl_error *err);
     /* The stream has ended. Is the provider healthy, so that the guest alone has died? */

@@ -315,14 +315,14 @@ static sl_status remove_tree(void *self, const struct sl__file_request *request,
 }
 
 sl_status sl__channel_chore(struct sl__channel *channel, enum sl__command_field chore,
-                            sl_deadline deadline, sl_error *err)
+                            const char *text, sl_deadline deadline, sl_error *err)
 {
     const struct sl__command command = {(const char *const[]){NULL}};
     struct sl__command_event end = {0};
     struct sl__buffer fields = {0};
     struct sl__channel_run *run;
 
-    sl__field(&fields, (char)chore, "");
+    sl__field(&fields, (char)chore, text);
     sl_status rc = begin(&run, channel, &command, fields, err);
     if (!run)
         return rc;
@@ -335,7 +335,7 @@ sl_status sl__channel_chore(struct sl__channel *channel, enum sl__command_field 
 
 static sl_status kill_all(void *self, sl_deadline deadline, sl_error *err)
 {
-    return sl__channel_chore(self, SL__COMMAND_KILL_ALL, deadline, err);
+    return sl__channel_chore(self, SL__COMMAND_KILL_ALL, "", deadline, err);
 }
 
 const struct sl__box_ops sl__channel_ops = {

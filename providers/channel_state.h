@@ -69,7 +69,7 @@ void sl__channel_send(struct sl__channel *channel, enum sl__message type, uint32
 
 /* Have the guest do a chore, and wait until it is done. */
 sl_status sl__channel_chore(struct sl__channel *channel, enum sl__command_field chore,
-                            sl_deadline deadline, sl_error *err);
+                            const char *text, sl_deadline deadline, sl_error *err);
 
 /* tunnel.c. Each accepts NULL. The first returns false for a frame that makes no sense, and the
  * last comes after the channel's tasks have ended. */

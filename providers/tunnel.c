@@ -193,7 +193,7 @@ sl_status sl__tunnels_open(struct sl__channel *channel, struct sl__tunnel_server
     }
     channel->tunnels->channel = channel;
     channel->tunnels->server = server;
-    return sl__channel_chore(channel, SL__COMMAND_OPEN_PROXY, deadline, err);
+    return sl__channel_chore(channel, SL__COMMAND_OPEN_PROXY, server.no_proxy, deadline, err);
 }
 
 void sl__tunnels_free(struct sl__tunnels *tunnels)

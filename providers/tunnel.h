@@ -13,6 +13,7 @@ struct sl__tunnel_server {
     /* Called once, after the last `serve`. */
     void (*release)(void *context);
     void *context;
+    const char *no_proxy; /* the hosts that commands are to reach directly */
 };
 
 /* Have the guest open its port, and wait until it has. `server` is released whatever the result. */

@@ -30,12 +30,31 @@ static int connect_to(const struct sockaddr_un *address)
     return fd;
 }
 
-/* The name can be bound only once, so a start that is repeated makes no second relay. */
-static bool start_relay(const struct sockaddr_un *address)
+/* The name is abstract, so it goes with the relay, and no command can remove it. */
+static struct sockaddr_un address_of(const char *name)
 {
+    struct sockaddr_un address = {AF_UNIX};
+
+    snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "sandloop/%s", name);
+    return address;
+}
+
+int listen_as(const char *name)
+{
+    struct sockaddr_un address = address_of(name);
     int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-    bool bound = bind(listener, (const struct sockaddr *)address, sizeof *address) == 0 &&
-                 listen(listener, SOMAXCONN) == 0;
+
+    if (bind(listener, (const struct sockaddr *)&address, sizeof address) != 0 ||
+        listen(listener, SOMAXCONN) != 0)
+        close_if_open(&listener);
+    return listener;
+}
+
+/* The name can be bound only once, so a start that is repeated makes no second relay. */
+static bool start_relay(const char *name)
+{
+    int listener = listen_as(name);
+    bool bound = listener >= 0;
 
     if (bound && fork() == 0) {
         int nothing = open("/dev/null", O_RDWR);
@@ -44,7 +63,7 @@ static bool start_relay(const struct sockaddr_un *address)
         for (int fd = 0; fd < 3; fd++)
             dup2(nothing, fd);
         close_others(3, &listener, 1);
-        run_relay(listener);
+        run_relay(listener, (struct relay_terms){.oom_events = -1});
     }
     close_if_open(&listener);
     return bound;
@@ -68,20 +87,18 @@ static bool hand_over(int relay, struct attachment attachment)
     return sendmsg(relay, &message, MSG_NOSIGNAL) > 0;
 }
 
-int attach(const char *name, struct attachment attachment)
+int attach(const char *name, struct attachment attachment, bool may_start_relay)
 {
-    /* The name is abstract, so it goes with the relay, and no command can remove it. */
-    struct sockaddr_un address = {AF_UNIX};
-    snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "sandloop/%s", name);
-
+    struct sockaddr_un address = address_of(name);
     int relay = connect_to(&address);
+
     if (relay < 0 && attachment.received > 0) {
         const char lost[SL__TAPE_HEADER] = {SL__TAPE_LOST};
 
         return !write_all(STDOUT_FILENO, lost, sizeof lost);
     }
     for (int tries = 0; relay < 0 && tries < TRIES; tries++) {
-        if (!start_relay(&address))
+        if (!may_start_relay || !start_relay(name))
             usleep(PAUSE_US);
         relay = connect_to(&address);
     }

@@ -84,6 +84,7 @@ static struct command_spec read_spec(sl_bytes fields)
             spec.depth = number(text);
         } else if (tag == SL__COMMAND_KILL_ALL || tag == SL__COMMAND_OPEN_PROXY) {
             spec.chore = (enum sl__command_field)tag;
+            spec.chore_text = text;
         }
     }
     return spec;
@@ -180,7 +181,7 @@ static void start(struct command *command)
     if (spec.chore == SL__COMMAND_KILL_ALL)
         kill_all(command);
     else if (spec.chore == SL__COMMAND_OPEN_PROXY)
-        finish(command, (struct report){SL__GUEST_EXITED, tunnels_listen()});
+        finish(command, (struct report){SL__GUEST_EXITED, tunnels_listen(spec.chore_text)});
     else
         start_keeper(command, &spec);
     command->input_size = 0;

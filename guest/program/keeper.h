@@ -16,6 +16,7 @@ struct command_spec {
     enum sl__command_field file_action; /* or 0 for a program */
     uint64_t depth;
     enum sl__command_field chore; /* or 0 */
+    const char *chore_text;
 };
 
 /* Written to the report pipe when the command's own process has ended. The first one counts. */

@@ -13,14 +13,6 @@
 /* The argument ties the program to its library, for a copy that is installed as a file. */
 #define LAUNCH "launch-" SL_VERSION
 
-static int open_oom_events(void)
-{
-    int version_2 = open("/sys/fs/cgroup/memory.events", O_RDONLY | O_CLOEXEC);
-
-    return version_2 >= 0 ? version_2
-                          : open("/sys/fs/cgroup/memory/memory.oom_control", O_RDONLY | O_CLOEXEC);
-}
-
 /* Commands would inherit an ignored signal. glibc's posix_spawn leaves two so, which are its own
  * and which libc's sigaction therefore refuses to touch. */
 static void default_all_signals(void)
@@ -46,7 +38,11 @@ int main(int argc, char **argv)
         });
     }
     if (argc == 5 && strcmp(argv[1], "attach") == 0)
-        return attach(argv[2], (struct attachment){number(argv[3]), number(argv[4])});
+        return attach(argv[2], (struct attachment){number(argv[3]), number(argv[4])}, true);
+    if (argc == 5 && strcmp(argv[1], "reside") == 0)
+        return reside(argv[2], number(argv[3]), number(argv[4]));
+    if (argc == 5 && strcmp(argv[1], "visit") == 0) /* attach, to a relay that resides */
+        return attach(argv[2], (struct attachment){number(argv[3]), number(argv[4])}, false);
     fputs("This is part of sandloop " SL_VERSION ", which starts it itself.\n", stderr);
     return 2;
 }

@@ -21,6 +21,11 @@ enum {
     WATCH_COUNT
 };
 
+enum {
+    LEASE_CHECK_MS = 500,
+    FIRST_WAIT_US = 30 * 1000 * 1000, /* more for a host that has yet to hear that it has started */
+};
+
 /* Its descriptors are -1 while the host is away. */
 struct connection {
     uint64_t number;
@@ -133,20 +138,20 @@ static bool write_to_host(void)
     return false;
 }
 
-static void start_guest(void)
+static void start_guest(int oom_events)
 {
     int ends[2];
 
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return;
     if (fork() == 0) {
-        close_others(3, &ends[1], 1);
+        close_others(3, (int[]){ends[1], oom_events}, 2);
         unsetenv("LOGNAME"); /* it is root's, and commands have other users */
         serve((struct surroundings){
             .from_host = ends[1],
             .to_host = ends[1],
             .cgroup_entry = -1,
-            .oom_events = -1,
+            .oom_events = oom_events,
             .oom_score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC),
         });
     }
@@ -154,11 +159,29 @@ static void start_guest(void)
     guest = ends[0];
 }
 
+/* How long to wait for something to happen, in milliseconds. It exits when the lease is over. */
+static int time_left(uint64_t lease_us)
+{
+    static uint64_t alone_since;
+    uint64_t now = now_us();
+
+    if (!lease_us || (host.attacher >= 0 && guest >= 0)) {
+        alone_since = 0;
+        return -1;
+    }
+    if (!alone_since)
+        alone_since = now;
+    if (now - alone_since >= lease_us + (host.number == 0 ? FIRST_WAIT_US : 0))
+        _exit(0);
+    return LEASE_CHECK_MS;
+}
+
 /* It outlives the guest, whose last words the host may yet come back for. */
-_Noreturn void run_relay(int listener)
+_Noreturn void run_relay(int listener, struct relay_terms terms)
 {
     prctl(PR_SET_DUMPABLE, 0);
-    start_guest();
+    start_guest(terms.oom_events);
+    signal(SIGCHLD, SIG_IGN); /* a first process inherits what a dead guest leaves */
     signal(SIGPIPE, SIG_IGN);
     for (;;) {
         bool blocked = write_to_host();
@@ -169,7 +192,7 @@ _Noreturn void run_relay(int listener)
             [WATCH_TO_HOST] = {blocked ? host.to_host : -1, POLLOUT},
         };
 
-        if (poll(watched, WATCH_COUNT, -1) < 0 && errno != EINTR)
+        if (poll(watched, WATCH_COUNT, time_left(terms.lease_us)) < 0 && errno != EINTR)
             _exit(errno);
         if (watched[WATCH_GUEST].revents)
             read_from_guest();

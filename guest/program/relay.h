@@ -13,10 +13,22 @@ struct attachment {
     uint64_t received; /* by the host */
 };
 
-/* Starts the relay called `name` if need be, and returns an exit status once it has let go. */
-int attach(const char *name, struct attachment attachment);
+struct relay_terms {
+    int oom_events;    /* as in guest.h */
+    uint64_t lease_us; /* it exits after this long without a host, or without a guest; 0 is never */
+};
 
-_Noreturn void run_relay(int listener);
+/* Hands over to the relay called `name`, and returns an exit status once that has let go. */
+int attach(const char *name, struct attachment attachment, bool may_start_relay);
+
+/* The socket for a relay called `name`, or -1 if there is one already. */
+int listen_as(const char *name);
+
+_Noreturn void run_relay(int listener, struct relay_terms terms);
+
+/* Be the relay, as a pod's first process. Unless `isolation_ms` is 0, it first waits up to that
+ * long to be cut off from the cluster. It returns only if it cannot start, with an exit status. */
+int reside(const char *name, uint64_t lease_ms, uint64_t isolation_ms);
 
 /* Whether the other end of a socket has our uid. */
 bool is_own_user(int socket);

@@ -102,6 +102,14 @@ int watch_children(void)
     return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
+int open_oom_events(void)
+{
+    int version_2 = open("/sys/fs/cgroup/memory.events", O_RDONLY | O_CLOEXEC);
+
+    return version_2 >= 0 ? version_2
+                          : open("/sys/fs/cgroup/memory/memory.oom_control", O_RDONLY | O_CLOEXEC);
+}
+
 bool write_all(int fd, const void *data, size_t size)
 {
     for (size_t done = 0; done < size;) {

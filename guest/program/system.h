@@ -31,6 +31,9 @@ void close_others(int first, const int *kept, size_t count);
 /* Block SIGCHLD, and return a descriptor that is readable after one. Reading it clears that. */
 int watch_children(void);
 
+/* In a container: the file of its cgroup that counts "oom_kill", or -1. */
+int open_oom_events(void);
+
 bool write_all(int fd, const void *data, size_t size);
 
 /* Read a small file as a string, which is empty on failure. */

@@ -27,7 +27,7 @@ struct tunnel {
 static int listener = -1;
 static struct tunnel tunnels[SL__MOST_TUNNELS];
 
-static void name_port(unsigned port)
+static void name_port(unsigned port, const char *no_proxy)
 {
     static const char *const proxies[] = {"HTTP_PROXY", "http_proxy", "HTTPS_PROXY", "https_proxy"};
     static const char *const exceptions[] = {"NO_PROXY", "no_proxy"};
@@ -37,10 +37,10 @@ static void name_port(unsigned port)
     for (size_t i = 0; i < COUNT(proxies); i++)
         setenv(proxies[i], url, 1);
     for (size_t i = 0; i < COUNT(exceptions); i++)
-        setenv(exceptions[i], "localhost,127.0.0.1,::1", 1);
+        setenv(exceptions[i], no_proxy, 1);
 }
 
-int tunnels_listen(void)
+int tunnels_listen(const char *no_proxy)
 {
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     socklen_t size = sizeof address;
@@ -55,7 +55,7 @@ int tunnels_listen(void)
         close_if_open(&listener);
         return failure;
     }
-    name_port(ntohs(address.sin_port));
+    name_port(ntohs(address.sin_port), no_proxy);
     return 0;
 }
 

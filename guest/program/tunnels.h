@@ -13,7 +13,7 @@ enum {
 };
 
 /* Open the port, and name it in the environment of later commands. Returns 0 or an errno. */
-int tunnels_listen(void);
+int tunnels_listen(const char *no_proxy);
 
 /* Act on a frame from the host. Returns false if it makes no sense. */
 bool tunnels_receive(const struct sl__frame *frame);
