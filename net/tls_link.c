@@ -5,11 +5,8 @@
 #include "net/tls_context.h"
 
 #include <errno.h>
-<<<<<<< ours
 #include <mbedtls/platform.h>
-    =======
 #include <stdio.h>
-    >>>>>>> theirs
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -17,7 +14,7 @@
 #define MBEDTLS_PRIVATE(member) member
 #endif
 
-    enum {
+enum {
     ALERT_CERTIFICATE_REQUIRED = 116,
     /* A peer can keep a read busy with records that hold no data. */
     MAX_EMPTY_READS = 32
