@@ -80,8 +80,8 @@ const struct sl__driver sl__host_driver = {
         {
             .name = "host",
             .summary = "No isolation: a temporary folder on this machine",
-            .capabilities =
-                SL_CAN_SHELL | SL_CAN_FILES | SL_CAN_CODE | SL_CAN_LIMIT_CPU_TIME | SL_CAN_SIGNALS,
+            .capabilities = SL_CAN_SHELL | SL_CAN_FILES | SL_CAN_CODE | SL_CAN_TERMINAL |
+                            SL_CAN_LIMIT_CPU_TIME | SL_CAN_SIGNALS,
         },
     .settings = settings,
     .open = open_host,
