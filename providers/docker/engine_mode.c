@@ -163,7 +163,8 @@ sl_status sl__engine_mode_boot(struct sl__container *container, const struct sl_
 
     container->box.ops = &sl__engine_ops;
     container->box.self = container;
-    container->box.ruled_out = SL_CAN_LIMIT_CPU_TIME | SL_CAN_SIGNALS;
+    container->box.ruled_out = SL_CAN_LIMIT_CPU_TIME | SL_CAN_SIGNALS | SL_CAN_TERMINAL;
+    container->box.has_own_processes = image != NULL;
 
     sl_status rc = image ? start_own(&account, container, image, deadline, err)
                          : borrow(&account, container, deadline, err);
