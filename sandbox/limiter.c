@@ -1,17 +1,18 @@
 #include "sandbox/limiter.h"
 
+#include "runtime/backoff.h"
 #include "runtime/error.h"
 #include "runtime/random.h"
 
 enum {
     /* An unknown quota is found with few refusals, since only successes widen the window. */
     FIRST_WINDOW = 4,
-    LONGEST_DOUBLING = 5,
     WIDEST_SPACING_MS = 1000,
     HOPELESS_MS = 60 * 60 * 1000,
 };
 
 #define SPACING_KEPT 0.875
+#define JITTER 0.25
 
 void sl__limiter_init(struct sl__limiter *limiter, uint64_t delay_ms, size_t most_live,
                       size_t most_creating)
@@ -26,19 +27,11 @@ void sl__limiter_init(struct sl__limiter *limiter, uint64_t delay_ms, size_t mos
     };
 }
 
-static uint64_t jittered(double ms)
-{
-    return (uint64_t)(ms * (0.75 + sl__random_fraction() / 2));
-}
-
-static uint64_t doubled_delay(const struct sl__limiter *limiter, unsigned times)
-{
-    return limiter->delay_ms << SL_MIN(times, (unsigned)LONGEST_DOUBLING);
-}
-
 static void put_off_probing(struct sl__limiter *limiter)
 {
-    limiter->probe_at = sl_after_ms(jittered((double)doubled_delay(limiter, limiter->misses)));
+    double wait_ms = (double)sl__doubled_ms(limiter->delay_ms, limiter->misses);
+
+    limiter->probe_at = sl_after_ms(sl__jittered_ms(wait_ms, JITTER));
 }
 
 /* ---- The queue ---- */
@@ -79,7 +72,7 @@ static void admit(struct sl__limiter *limiter, struct sl__turn *turn)
     if (turn->is_probe)
         put_off_probing(limiter);
     if (limiter->spacing_ms >= 1)
-        limiter->next_at = sl_after_ms(jittered(limiter->spacing_ms));
+        limiter->next_at = sl_after_ms(sl__jittered_ms(limiter->spacing_ms, JITTER));
     limiter->live++;
     limiter->creating++;
 }
@@ -173,7 +166,7 @@ static void learn_rate(struct sl__limiter *limiter, uint64_t asked_ms)
     if (now >= limiter->paused_until) {
         uint64_t open_ms = limiter->paused_until ? now - limiter->paused_until : 0;
 
-        pause = asked_ms ? asked_ms : doubled_delay(limiter, limiter->pauses++);
+        pause = asked_ms ? asked_ms : sl__doubled_ms(limiter->delay_ms, limiter->pauses++);
         limiter->spacing_ms = SL_MIN((double)(open_ms + pause) / (double)(limiter->successes + 1),
                                      (double)SL_MIN(pause, (uint64_t)WIDEST_SPACING_MS));
         limiter->successes = 0;

@@ -1,20 +1,18 @@
 /* Trying again what is safe to repeat. */
+#include "runtime/backoff.h"
 #include "runtime/error.h"
 #include "sandbox/handles.h"
 
 enum {
     TRIES = 3,
-    LONGEST_DOUBLING = 5,
     LONGEST_THROTTLING_MS = 10 * 60 * 1000,
 };
 
 uint64_t sl__backoff_ms(const sl_provider *provider, unsigned tries, const sl_error *failure)
 {
-    unsigned doublings = SL_MIN(tries - 1, (unsigned)LONGEST_DOUBLING);
-    double usual = (double)provider->retry_delay_ms * (1U << doublings);
-    uint64_t jittered = (uint64_t)(usual * (0.5 + sl__random_fraction()));
+    uint64_t usual = sl__next_wait_ms(provider->retry_delay_ms, tries - 1);
 
-    return SL_MAX(jittered, failure->retry_after_ms);
+    return SL_MAX(usual, failure->retry_after_ms);
 }
 
 static sl_status retry(const sl_provider *provider, sl_task_fn fn, void *context, bool patient,
