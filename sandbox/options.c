@@ -11,7 +11,7 @@ static const char *const capability_names[] = {
     "shell",   "files",    "code",          "terminal",    "ports",      "users",
     "mounts",  "suspend",  "reconcile",     "image",       "dockerfile", "rootfs",
     "runtime", "workdir",  "user",          "memory",      "cpus",       "processes",
-    "disk",    "cpu_time", "block_network", "allow_hosts", "signals",
+    "disk",    "cpu_time", "block_network", "allow_hosts", "signals",    "warm",
 };
 
 const char *sl_capability_name(uint64_t capability)
@@ -80,6 +80,7 @@ static uint64_t capabilities_wanted(const sl_sandbox_opts *opts)
         {opts->disk_bytes > 0, SL_CAN_LIMIT_DISK},
         {opts->network == SL_NETWORK_NONE, SL_CAN_BLOCK_NETWORK},
         {opts->network == SL_NETWORK_ALLOW, SL_CAN_ALLOW_HOSTS},
+        {opts->warm == SL_WARM_REQUIRED, SL_CAN_WARM},
     };
     uint64_t wanted = 0;
 
@@ -123,6 +124,8 @@ static sl_status check_values(const sl_sandbox_opts *opts, sl_error *err)
         return sl_fail(err, SL_EINVAL, "network is unknown, or does not go with allow_hosts");
     if (opts->exec && !sl__same(opts->exec, "guest") && !sl__same(opts->exec, "engine"))
         return sl_fail(err, SL_EINVAL, "exec must be guest or engine, not \"%s\"", opts->exec);
+    if ((unsigned)opts->warm > SL_WARM_REQUIRED || sl__pairs_malformed(opts->warm_env))
+        return sl_fail(err, SL_EINVAL, "warm is unknown, or an item of warm_env is not KEY=VALUE");
     if (sl__pairs_malformed(opts->metadata) || sl__pairs_malformed(opts->options))
         return sl_fail(err, SL_EINVAL, "each item of metadata and options must be KEY=VALUE");
     return check_mounts(opts, err);
@@ -150,7 +153,8 @@ void sl__options_copy(sl_sandbox_opts *opts, struct sl__arena *arena)
 {
     const char **strings[] = {&opts->image, &opts->dockerfile, &opts->rootfs,  &opts->workdir,
                               &opts->user,  &opts->exec,       &opts->runtime, &opts->attempt};
-    const char *const **lists[] = {&opts->allow_hosts, &opts->metadata, &opts->options};
+    const char *const **lists[] = {&opts->allow_hosts, &opts->metadata, &opts->options,
+                                   &opts->warm_argv,   &opts->warm_env, &opts->preload};
     sl_mount *mounts = sl__arena_alloc(arena, opts->mount_count, sizeof *mounts);
 
     for (size_t i = 0; i < SL_COUNT(strings); i++)

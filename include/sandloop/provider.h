@@ -29,6 +29,7 @@ typedef enum sl_capability {
     SL_CAN_BLOCK_NETWORK = 1 << 20,
     SL_CAN_ALLOW_HOSTS = 1 << 21,
     SL_CAN_SIGNALS = 1 << 22, /**< without it, death by a signal shows as exit code 128 + that */
+    SL_CAN_WARM = 1 << 23,    /**< commands can be forks of a started Python, see warm.h */
 } sl_capability;
 
 typedef struct sl_provider sl_provider;

@@ -15,6 +15,13 @@ typedef enum sl_network {
     SL_NETWORK_ALLOW, /**< only allow_hosts */
 } sl_network;
 
+/** Whether to fork commands from a Python that starts only once, see warm.h. */
+typedef enum sl_warmth {
+    SL_WARM_OFF,
+    SL_WARM_AUTO,     /**< where that cannot be had, commands start in the usual way */
+    SL_WARM_REQUIRED, /**< where it cannot, the sandbox is refused */
+} sl_warmth;
+
 #define SL_MOUNT_WRITABLE 1U
 
 typedef struct sl_mount {
@@ -48,6 +55,10 @@ typedef struct sl_sandbox_opts {
     sl_semaphore *slot;  /**< a permit that the caller holds; lent out between tries to create */
     uint64_t cleanup_ms; /**< to destroy it, or kill a command; default: the call_timeout setting */
     sl_registry *registry; /**< makes it keepable there, see keep.h; borrowed */
+    sl_warmth warm;
+    const char *const *warm_argv; /**< a command like those that are to run warm */
+    const char *const *warm_env;  /**< "KEY=VALUE": what all of those have; never a secret */
+    const char *const *preload;   /**< modules for that Python to import */
 } sl_sandbox_opts;
 
 /* clang-format off */
