@@ -175,6 +175,8 @@ static sl_status read_refusal(const struct sl__frame *frame, sl_error *err)
         status = SL_ENO_NAMESPACES;
     else if (why == SL__REFUSED_OPTION)
         status = SL_EPROVIDER_CONFIG;
+    if (errnum == 0)
+        return sl_fail(err, status, "%.*s", (int)action.size, action.data);
     return sl__fail_errno(err, status, errnum, "%.*s", (int)action.size, action.data);
 }
 
