@@ -7,6 +7,7 @@ For sandloop it also plays the guest. It prints its URL and, when stdin ends, it
 import asyncio
 import base64
 import json
+import re
 import ssl
 import struct
 import sys
@@ -21,10 +22,18 @@ from e2b_http import Reply, Request, Server
 FIRST_LINE = b"started\n"
 LAST_LINES = [b"x" * 79 + b"\n"] * 3 + [b"done\n"]
 
+
+def message_numbers(*wanted: str) -> list[int]:
+    header = (Path(__file__).parents[1] / "guest/protocol.h").read_text()
+    names = re.findall(r"^    SL__(\w+)", header.partition("enum sl__message {")[2], re.MULTILINE)
+    return [1 + names.index(name) for name in wanted]
+
+
 # From guest/tape.h, guest/frame.h and guest/protocol.h.
 RECORD = struct.Struct("<cIQQ")
-SETUP, DESCRIBE, START, STDIN_END, READY, STDOUT, ENDED = 1, 2, 3, 5, 9, 11, 13
-EXITED_WITH_0 = struct.pack("<BIQ", 1, 0, 1000)
+SETUP, DESCRIBE, START, STDIN_END = message_numbers("SETUP", "DESCRIBE", "START", "STDIN_END")
+READY, STDOUT, ENDED = message_numbers("READY", "STDOUT", "ENDED")
+EXITED_WITH_0 = struct.pack("<BIQQ", 1, 0, 1000, 0)
 
 
 def envelope(message: object, flags: int = 0) -> bytes:
