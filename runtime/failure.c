@@ -22,6 +22,11 @@ sl_status sl__failure_tell(sl_error *err, const struct sl__failure *failure)
     return failure->status;
 }
 
+const char *sl__failure_message(const struct sl__failure *failure)
+{
+    return failure->whole ? failure->whole->message : sl_status_describe(failure->status)->meaning;
+}
+
 void sl__failure_free(struct sl__failure *failure)
 {
     free(failure->whole);

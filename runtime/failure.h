@@ -17,6 +17,9 @@ void sl__failure_keep(struct sl__failure *failure, const sl_error *cause);
 /* Returns its status and, unless that is SL_OK, fills `err`. */
 sl_status sl__failure_tell(sl_error *err, const struct sl__failure *failure);
 
+/* Borrowed. It must have an error. */
+const char *sl__failure_message(const struct sl__failure *failure);
+
 void sl__failure_free(struct sl__failure *failure);
 
 #endif
