@@ -23,7 +23,7 @@ include(cmake/Layers.cmake)
 foreach(folder runtime formats feedback net guest sandbox providers agent sweep cli)
     add_subdirectory(${folder})
 endforeach()
-add_library(sandloop::sandloop ALIAS sl_providers)
+add_library(sandloop::sandloop ALIAS sl_sweep)
 add_subdirectory(bench)
 
 if(SL_TESTS)

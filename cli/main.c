@@ -41,13 +41,14 @@ static void prepare_process(void)
     signal(SIGXFSZ, SIG_IGN); /* a file past `ulimit -f` is then an error like a full disk */
 }
 
-static void on_interrupt(uv_signal_t *watcher, int number SL_UNUSED)
+static void on_interrupt(uv_signal_t *watcher, int number)
 {
     struct process *process = watcher->data;
 
     if (!process->interrupted_at)
         process->interrupted_at = sl_now();
-    if (sl_now() - process->interrupted_at > SAME_INTERRUPT_MS)
+    /* A hang-up comes from the shell and again from the kernel, and is no sign of impatience. */
+    if (number != SIGHUP && sl_now() - process->interrupted_at > SAME_INTERRUPT_MS)
         _exit(sl_status_describe(SL_ECANCELED)->exit_status);
     if (process->task)
         sl_task_cancel(process->task);

@@ -1,10 +1,10 @@
 #include "sweep/attempt.h"
 
+#include "feedback/mask.h"
 #include "feedback/sink.h"
 #include "runtime/error.h"
 #include "runtime/random.h"
 #include "runtime/task.h"
-#include "sweep/mask.h"
 #include "sweep/step.h"
 
 #include <sandloop/files.h>

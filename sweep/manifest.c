@@ -1,7 +1,7 @@
 #include "sweep/manifest.h"
 
+#include "feedback/mask.h"
 #include "runtime/error.h"
-#include "sweep/mask.h"
 
 #include <time.h>
 

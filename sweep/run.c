@@ -1,5 +1,6 @@
 #include "sweep/run.h"
 
+#include "feedback/mask.h"
 #include "feedback/sink.h"
 #include "formats/host_file.h"
 #include "runtime/error.h"
@@ -8,7 +9,6 @@
 #include "sweep/check.h"
 #include "sweep/journal.h"
 #include "sweep/manifest.h"
-#include "sweep/mask.h"
 #include "sweep/score.h"
 
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 #include "sweep/step.h"
 
+#include "feedback/mask.h"
 #include "runtime/error.h"
 #include "runtime/pairs.h"
-#include "sweep/mask.h"
 
 enum {
     SHELL_NOT_FOUND = 127,

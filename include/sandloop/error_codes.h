@@ -93,6 +93,10 @@
       "Check its id.") \
     X(SL_EKEPT_EXISTS, 6002, 1, "the kept sandbox already exists", \
       "Stop the existing one first.") \
+    X(SL_EREPOSITORY, 7000, 1, "the git repository could not be used", \
+      "The message has the cause.") \
+    X(SL_EUNMERGED, 7001, 1, "the agent's work was not merged", \
+      "Look at the branch that the message names, and merge it yourself.") \
     X(SL_EPROVIDER, 8000, 1, "the provider failed", \
       "Run `sandloop provider doctor`.") \
     X(SL_EPROVIDER_NOT_FOUND, 8001, 4, "provider not found", \

@@ -4,6 +4,7 @@
 
 #include <sandloop/exec.h>
 #include <sandloop/files.h>
+#include <sandloop/keep.h>
 #include <sandloop/runtime.h>
 
 #endif

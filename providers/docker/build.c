@@ -6,7 +6,7 @@
 #include "net/url.h"
 #include "providers/docker/context.h"
 #include "providers/docker/credentials.h"
-#include "providers/tree_tar.h"
+#include "sandbox/tree_tar.h"
 
 #include <stdio.h>
 

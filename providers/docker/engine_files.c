@@ -3,7 +3,7 @@
 #include "net/fault.h"
 #include "net/url.h"
 #include "providers/docker/engine_mode.h"
-#include "providers/tar_tree.h"
+#include "sandbox/tar_tree.h"
 
 #include <archive.h>
 #include <errno.h>

@@ -1,8 +1,8 @@
 /* A tree, as the tar of PUT /containers/ID/archive. */
 #include "net/url.h"
 #include "providers/docker/engine_mode.h"
-#include "providers/tree_tar.h"
 #include "runtime/error.h"
+#include "sandbox/tree_tar.h"
 
 #include <stdio.h>
 #include <stdlib.h>

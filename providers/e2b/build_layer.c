@@ -1,8 +1,8 @@
 #include "providers/e2b/build_layer.h"
 
 #include "formats/host_file.h"
-#include "providers/tree_tar.h"
 #include "runtime/error.h"
+#include "sandbox/tree_tar.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,10 +2,10 @@
 
 #include "guest/remove.h"
 #include "guest/unpack.h"
-#include "providers/tar_tree.h"
 #include "runtime/error.h"
 #include "runtime/random.h"
 #include "runtime/task.h"
+#include "sandbox/tar_tree.h"
 
 #include <archive.h>
 #include <errno.h>

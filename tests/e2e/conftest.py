@@ -92,6 +92,7 @@ def no_real_services(tmp_path_factory):
         patch.setenv("CONTAINER_HOST", nowhere)
         patch.setenv("E2B_API_URL", f"http://127.0.0.1:{closed.getsockname()[1]}")
         patch.delenv("E2B_API_KEY", raising=False)
+        patch.setenv("SANDLOOP_STATE", str(tmp_path_factory.mktemp("state")))
         yield
 
 

@@ -1,5 +1,5 @@
 /* Matching and masking, against plain versions that see all of the text at once. */
-#include "sweep/mask.h"
+#include "feedback/mask.h"
 #include "sweep/match.h"
 
 #include "support/harness.h"

@@ -1,6 +1,6 @@
 /* Writing the events of a tree stream as a tar archive, in GNU's format. */
-#ifndef SL_PROVIDERS_TREE_TAR_H
-#define SL_PROVIDERS_TREE_TAR_H
+#ifndef SL_SANDBOX_TREE_TAR_H
+#define SL_SANDBOX_TREE_TAR_H
 
 #include "guest/tree.h"
 

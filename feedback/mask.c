@@ -1,4 +1,4 @@
-#include "sweep/mask.h"
+#include "feedback/mask.h"
 
 #include "formats/utf8.h"
 #include "runtime/buffer.h"

@@ -1,4 +1,4 @@
-#include "providers/tar_tree.h"
+#include "sandbox/tar_tree.h"
 
 #include "runtime/error.h"
 

@@ -1,4 +1,4 @@
-#include "providers/tree_tar.h"
+#include "sandbox/tree_tar.h"
 
 #include "runtime/buffer.h"
 #include "runtime/error.h"

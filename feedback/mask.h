@@ -1,7 +1,7 @@
 /* Hiding secrets. `secrets` is a list of "NAME=VALUE", and each run of bytes that belong to some
  * value becomes "***". */
-#ifndef SL_SWEEP_MASK_H
-#define SL_SWEEP_MASK_H
+#ifndef SL_FEEDBACK_MASK_H
+#define SL_FEEDBACK_MASK_H
 
 #include "runtime/arena.h"
 

@@ -1,4 +1,4 @@
-#include "providers/tree_tar.h"
+#include "sandbox/tree_tar.h"
 #include "support/boxes.h"
 
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* Reading a tar archive as the events of a tree stream. */
-#ifndef SL_PROVIDERS_TAR_TREE_H
-#define SL_PROVIDERS_TAR_TREE_H
+#ifndef SL_SANDBOX_TAR_TREE_H
+#define SL_SANDBOX_TAR_TREE_H
 
 #include "guest/tree.h"
 
