@@ -46,7 +46,7 @@ static void break_down(struct sl__channel *channel, const sl_error *cause)
 {
     if (channel->failure.status != SL_OK)
         return;
-    channel->failure = *cause;
+    sl__failure_keep(&channel->failure, cause);
     sl__wake_all(&channel->settled);
     wake_runs(channel);
 }
@@ -354,7 +354,7 @@ sl_status sl__channel_open(struct sl__channel **out, struct sl__transport transp
         sl__error_classify(err, SL_FAULT_AMBIGUOUS);
         return rc;
     }
-    return rc == SL_OK && !channel->ready ? sl__error_copy(err, &channel->failure)
+    return rc == SL_OK && !channel->ready ? sl__failure_tell(err, &channel->failure)
                                           : sl__explain(err, rc);
 }
 
@@ -368,5 +368,6 @@ void sl__channel_close(struct sl__channel *channel)
     sl__tunnels_free(channel->tunnels);
     sl__buffer_free(&channel->outbox);
     free(channel->parser);
+    sl__failure_free(&channel->failure);
     free(channel);
 }

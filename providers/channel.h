@@ -8,7 +8,7 @@
 
 struct sl__channel;
 
-/* One task reads while another writes. */
+/* One task reads while another writes. The reader holds nothing, so `read` may allow it to rest. */
 struct sl__transport {
     /* The bytes are borrowed until the next call, and empty at the end. SL_ECRASHED means that the
      * whole sandbox was killed for passing its memory limit. */

@@ -58,7 +58,7 @@ static sl_status begin(struct sl__channel_run **out, struct sl__channel *channel
     *out = run;
     if (!run) {
         sl__buffer_free(&fields);
-        return channel->failure.status ? sl__error_copy(err, &channel->failure)
+        return channel->failure.status ? sl__failure_tell(err, &channel->failure)
                                        : sl__no_memory(err);
     }
     run->channel = channel;
@@ -163,10 +163,22 @@ static sl_status next_event(struct sl__command_event *out, void *context, sl_dea
             return SL_OK;
         }
         if (run->channel->failure.status != SL_OK)
-            return sl__error_copy(err, &run->channel->failure);
+            return sl__failure_tell(err, &run->channel->failure);
         rc = sl__wait(&run->changed, deadline);
     }
     return sl__explain(err, rc);
+}
+
+static void rest_until_event(void *context)
+{
+    struct sl__channel_run *run = context;
+
+    acknowledge(run);
+    if (!sl__output_queue_is_empty(&run->output) || run->ended || run->channel->failure.status)
+        return;
+    sl__allow_rest(true);
+    sl__rest(&run->changed, SL_FOREVER);
+    sl__allow_rest(false);
 }
 
 static sl_status feed_command(void *context, sl_bytes bytes, sl_deadline deadline, sl_error *err)
@@ -341,6 +353,7 @@ static sl_status kill_all(void *self, sl_deadline deadline, sl_error *err)
 const struct sl__box_ops sl__channel_ops = {
     .start = start_command,
     .next = next_event,
+    .rest = rest_until_event,
     .feed = feed_command,
     .kill = kill_command,
     .release = release_command,

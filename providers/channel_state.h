@@ -4,6 +4,7 @@
 
 #include "providers/channel.h"
 #include "providers/output_queue.h"
+#include "runtime/failure.h"
 #include "runtime/task.h"
 
 /* Stdin waits from here on, since a guest can open its window without having read anything. */
@@ -18,7 +19,7 @@ struct sl__channel {
     sl_scope *scope;
     bool renews;
     bool ready;
-    sl_error failure; /* set once, when the channel is of no more use */
+    struct sl__failure failure; /* set once, when the channel is of no more use */
     struct sl__waiters settled;
 
     struct sl__buffer outbox;

@@ -16,15 +16,20 @@ sl_status sl__output_queue_push(struct sl__output_queue *queue, sl_output output
     return SL_OK;
 }
 
+bool sl__output_queue_is_empty(const struct sl__output_queue *queue)
+{
+    return queue->handed_out == queue->taken.size && queue->arrived.size == 0;
+}
+
 bool sl__output_queue_pop(struct sl__command_event *out, struct sl__output_queue *queue)
 {
     piece_head head;
 
+    if (sl__output_queue_is_empty(queue))
+        return false;
     if (queue->handed_out == queue->taken.size) {
         struct sl__buffer spent = queue->taken;
 
-        if (queue->arrived.size == 0)
-            return false;
         sl__buffer_truncate(&spent, 0);
         queue->taken = queue->arrived;
         queue->arrived = spent;

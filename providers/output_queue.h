@@ -15,6 +15,8 @@ struct sl__output_queue {
 /* Returns SL_OK or SL_ENOMEM. */
 sl_status sl__output_queue_push(struct sl__output_queue *queue, sl_output output, sl_bytes bytes);
 
+bool sl__output_queue_is_empty(const struct sl__output_queue *queue);
+
 /* False if it is empty. The bytes last until the next pop, whatever is pushed meanwhile. */
 bool sl__output_queue_pop(struct sl__command_event *out, struct sl__output_queue *queue);
 

@@ -55,6 +55,8 @@ struct sl__box_ops {
     /* The event is borrowed until the next call. A wait that was cut short loses nothing. */
     sl_status (*next)(struct sl__command_event *out, void *run, sl_deadline deadline,
                       sl_error *err);
+    /* Optional: if `next` would wait, rest (runtime/task.h). It ends the event's loan too. */
+    void (*rest)(void *run);
     /* Empty bytes end stdin. SL_ECLOSED once the command takes no more. */
     sl_status (*feed)(void *run, sl_bytes bytes, sl_deadline deadline, sl_error *err);
     /* Kill all that it started, unless it has ended. Other tasks may be in `next` and `feed`. */

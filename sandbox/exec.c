@@ -227,6 +227,7 @@ void sl_process_close(sl_process *process)
     sl__capture_free(&process->captures[0]);
     sl__capture_free(&process->captures[1]);
     sl__arena_free(&process->arena);
+    sl__failure_free(&process->failure);
     free(process);
 }
 

@@ -3,6 +3,7 @@
 #define SL_SANDBOX_PROCESS_H
 
 #include "feedback/output.h"
+#include "runtime/failure.h"
 #include "sandbox/handles.h"
 
 struct sl_process {
@@ -14,6 +15,7 @@ struct sl_process {
 
     void *run;
     sl_scope *scope;
+    sl_scope *helpers; /* the supervisor's, once it has begun */
     uint64_t started_us;
     struct sl__outlet outlet;
     struct sl__capture captures[2];
@@ -27,7 +29,7 @@ struct sl_process {
     bool relayed; /* the relay is done */
 
     struct sl__command_event end; /* its `ending` is 0 until that is known */
-    sl_error failure;             /* why it is crashed or lost */
+    struct sl__failure failure;   /* why it is crashed or lost */
     bool collected;
 };
 

@@ -73,7 +73,7 @@ static void describe(char *detail, size_t size, const sl_process *process)
         break;
     case SL_ENDED_CRASHED:
     case SL_ENDED_LOST:
-        snprintf(detail, size, "%.255s", process->failure.message);
+        snprintf(detail, size, "%.255s", sl__failure_message(&process->failure));
         break;
     }
 }
@@ -89,7 +89,7 @@ static sl_status judge(const sl_exec_result *result, const sl_process *process, 
 
     if (ending == SL_ENDED_LOST) {
         sl_fail(err, SL_ELOST, "lost track of %s: %s", process->command.argv[0],
-                process->failure.message);
+                sl__failure_message(&process->failure));
         sl__error_classify(err, SL_FAULT_AMBIGUOUS);
         return SL_ELOST;
     }

@@ -1,5 +1,6 @@
 /* A running command has up to three tasks. The relay delivers output and may wait in a callback,
- * and the feeder may wait for input. So the clocks are kept by a third, the supervisor. */
+ * and the feeder may wait for input. So the clocks are kept by a third, the supervisor.
+ * The relay and the supervisor rest while the command is quiet, and so are called many times. */
 #include "runtime/error.h"
 #include "sandbox/process.h"
 
@@ -39,7 +40,7 @@ static void lose(sl_process *process, const sl_error *cause)
 {
     if (process->end.ending)
         return;
-    process->failure = *cause;
+    sl__failure_keep(&process->failure, cause);
     process->end.ending = cause->status == SL_ECRASHED ? SL_ENDED_CRASHED : SL_ENDED_LOST;
 }
 
@@ -65,11 +66,15 @@ static void deliver(sl_process *process, const struct sl__command_event *event)
     process->delivery_began_us = 0;
 }
 
-static sl_status take_events(sl_process *process, bool delivered, sl_deadline deadline,
+static sl_status take_events(sl_process *process, bool is_relay, sl_deadline deadline,
                              sl_error *err)
 {
     while (!process->end.ending) {
         struct sl__command_event event = {0};
+
+        if (is_relay && ops_of(process)->rest)
+            ops_of(process)->rest(process->run);
+
         sl_status rc = ops_of(process)->next(&event, process->run, deadline, err);
 
         if (rc != SL_OK)
@@ -81,7 +86,7 @@ static sl_status take_events(sl_process *process, bool delivered, sl_deadline de
         } else {
             process->end = event;
         }
-        if (delivered)
+        if (is_relay)
             deliver(process, &event);
     }
     return SL_OK;
@@ -139,6 +144,7 @@ static void keep_clocks(sl_process *process)
     sl_deadline timeout =
         later_by(process->started_us / 1000 + 1 + slack_ms, process->opts.timeout_ms);
 
+    sl__allow_rest(true);
     while (!process->relayed && !process->kill_reason) {
         uint64_t idle = later_by(process->last_heard_ms + 1, idle_ms);
         sl_deadline soonest_idle = listened_at(process, idle);
@@ -147,9 +153,10 @@ static void keep_clocks(sl_process *process)
             process->kill_reason = SL_ENDED_TIMED_OUT;
         else if (listening_ms(process) >= idle)
             process->kill_reason = SL_ENDED_IDLE;
-        else if (sl__wait(&process->changed, SL_MIN(timeout, soonest_idle)) == SL_ECANCELED)
+        else if (sl__rest(&process->changed, SL_MIN(timeout, soonest_idle)) == SL_ECANCELED)
             process->kill_reason = SL_ENDED_CANCELLED;
     }
+    sl__allow_rest(false);
 }
 
 /* The output up to the kill is still delivered, however slow its callbacks are. */
@@ -175,12 +182,13 @@ static void kill_and_relay(sl_process *process, sl_error *err)
 }
 
 /* Where the sandbox keeps the clocks, ours runs out only if the command was held up on its way. */
-static void name_the_kill(sl_process *process)
+static void name_the_kill(sl_process *process, sl_error *err)
 {
     process->end.ending = process->kill_reason;
     if (process->kill_reason == SL_ENDED_TIMED_OUT && process->box->box->clock_slack_ms) {
         process->end.ending = SL_ENDED_LOST;
-        sl_fail(&process->failure, SL_ELOST, "the sandbox was out of reach for too long");
+        sl_fail(err, SL_ELOST, "the sandbox was out of reach for too long");
+        sl__failure_keep(&process->failure, err);
     }
 }
 
@@ -194,7 +202,7 @@ static void clean_up(sl_process *process, sl_error *err)
     if (process->end.duration_us == 0)
         process->end.duration_us = sl__now_us() - process->started_us;
     if (process->end.ending == SL_ENDED_CANCELLED && process->kill_reason)
-        name_the_kill(process);
+        name_the_kill(process, err);
     /* The connection may be lost while the command runs on. */
     if (process->end.ending == SL_ENDED_LOST && !process->kill_reason)
         ops_of(process)->kill(process->run, deadline, err);
@@ -206,28 +214,33 @@ static void clean_up(sl_process *process, sl_error *err)
         sl_file_remove(process->box, process->script_file, &as_user, deadline, NULL);
 }
 
-sl_status sl__supervise(void *context, sl_error *err)
+static void start_helpers(sl_process *process, sl_error *err)
 {
-    sl_process *process = context;
-    sl_scope *helpers;
-    sl_status rc = sl_scope_open(&helpers, err);
+    sl_status rc = sl_scope_open(&process->helpers, err);
 
     process->last_heard_ms = listening_ms(process);
     if (rc == SL_OK)
-        rc = sl_scope_spawn(helpers, relay, process, err);
+        rc = sl_scope_spawn(process->helpers, relay, process, err);
     process->relayed = rc != SL_OK;
     if (rc == SL_OK && process->command.has_stdin)
-        rc = sl_scope_spawn(helpers, feed, process, err);
+        rc = sl_scope_spawn(process->helpers, feed, process, err);
     note_callback(process, rc);
+}
 
+sl_status sl__supervise(void *context, sl_error *err)
+{
+    sl_process *process = context;
+
+    if (!process->helpers)
+        start_helpers(process, err);
     keep_clocks(process);
     if (!process->end.ending && !process->kill_reason) /* the relay was cancelled first */
         process->kill_reason = SL_ENDED_CANCELLED;
     if (process->kill_reason)
         kill_and_relay(process, err);
-    if (helpers)
-        sl_scope_cancel(helpers);
-    sl_scope_close(helpers, NULL);
+    if (process->helpers)
+        sl_scope_cancel(process->helpers);
+    sl_scope_close(process->helpers, NULL);
 
     sl_shield_enter();
     clean_up(process, err);
