@@ -2,6 +2,7 @@
 
 #include "guest/image.h"
 #include "guest/remove.h"
+#include "providers/gateway.h"
 #include "runtime/child.h"
 #include "runtime/error.h"
 #include "runtime/socket.h"
@@ -51,7 +52,7 @@ sl_status sl__launcher_check(const sl_sandbox_opts *opts, sl_error *err)
 {
     if (sl__same(opts->exec, "engine"))
         return sl_fail(err, SL_EPROVIDER_FEATURE, "exec: engine is only for containers");
-    return SL_OK;
+    return sl__gateway_check(opts, err);
 }
 
 /* The embedded guest as a file in memory, or -1. */
@@ -256,6 +257,8 @@ sl_status sl__launch(struct sl__box **out, struct sl__launcher *launcher, struct
         rc = sl__channel_open(&launched->channel, transport, sl__buffer_bytes(&launch->setup),
                               order->opts.ttl_ms, deadline, err);
         launched->box.self = launched->channel;
+        if (rc == SL_OK)
+            rc = sl__gateway_open(launched->channel, order, deadline, err);
     }
     sl__buffer_free(&launch->fields);
     sl__buffer_free(&launch->setup);

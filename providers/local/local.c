@@ -248,7 +248,8 @@ const struct sl__driver sl__local_driver = {
             .capabilities = SL_CAN_SHELL | SL_CAN_FILES | SL_CAN_CODE | SL_CAN_MOUNTS |
                             SL_CAN_ROOTFS | SL_CAN_WORKDIR | SL_CAN_USER | SL_CAN_LIMIT_MEMORY |
                             SL_CAN_LIMIT_PROCESSES | SL_CAN_LIMIT_DISK | SL_CAN_LIMIT_CPU_TIME |
-                            SL_CAN_BLOCK_NETWORK | SL_CAN_SIGNALS | SL_CAN_TERMINAL,
+                            SL_CAN_BLOCK_NETWORK | SL_CAN_ALLOW_HOSTS | SL_CAN_SIGNALS |
+                            SL_CAN_TERMINAL,
         },
     .settings = settings,
     .open = open_local,
