@@ -70,8 +70,10 @@ sl_status sl__cloud_boot(struct sl__box *box, struct sl__tether *tether,
                          const struct sl__cloud *cloud, const struct sl__order *order,
                          sl_deadline deadline, sl_error *err)
 {
-    /* A lease is for the cloud to end, so the guest needs no renewals of its own. */
-    uint64_t ttl_ms = order->opts.ttl_ms ? order->opts.ttl_ms : SL_UNLIMITED;
+    /* A lease is for the cloud to end, and only where there is none does the guest need renewals.
+     */
+    uint64_t ttl_ms =
+        !order->opts.ttl_ms && cloud->terms.lease_ms ? SL_UNLIMITED : order->opts.ttl_ms;
     struct sl__channel *channel = NULL;
     struct sl__buffer setup = {0};
 
@@ -86,8 +88,8 @@ sl_status sl__cloud_boot(struct sl__box *box, struct sl__tether *tether,
         rc = sl__channel_open(&channel, sl__tether_transport(tether), sl__buffer_bytes(&setup),
                               ttl_ms, deadline, err);
     /* To the channel, any stream that breaks is worth another sandbox. */
-    if (rc == SL_ELOST && tether->failure && tether->failure->status != SL_ELOST)
-        rc = sl__error_copy(err, tether->failure);
+    if (rc == SL_ELOST && tether->ending.status != SL_OK && tether->ending.status != SL_ELOST)
+        rc = sl__failure_tell(err, &tether->ending);
     box->self = channel;
     sl__buffer_free(&setup);
     return rc;

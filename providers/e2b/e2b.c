@@ -168,7 +168,7 @@ const struct sl__driver sl__e2b_driver = {
              SL_CAN_SHELL | SL_CAN_FILES | SL_CAN_CODE | SL_CAN_PORTS | SL_CAN_USERS |
                  SL_CAN_SUSPEND | SL_CAN_RECONCILE | SL_CAN_IMAGE | SL_CAN_WORKDIR | SL_CAN_USER |
                  SL_CAN_LIMIT_CPU_TIME | SL_CAN_BLOCK_NETWORK | SL_CAN_ALLOW_HOSTS |
-                 SL_CAN_SIGNALS},
+                 SL_CAN_SIGNALS | SL_CAN_TERMINAL},
     .settings = sl__e2b_settings,
     .options = sl__e2b_options,
     .advice_for = SL_CAN_LIMIT_MEMORY | SL_CAN_LIMIT_CPUS,
