@@ -26,8 +26,10 @@ const struct sl__flag sl__census_provider_flag = {"--provider", .value = "NAME",
 static const char *const headings[] = {"PROVIDER", "ID",   "STATE", "AGE",   "IMAGE",
                                        "ATTEMPT",  "HOST", "PID",   "OWNER", "OUTCOME"};
 
-static const char *const owner_states[] = {
-    [SL__OWNER_ALIVE] = "alive", [SL__OWNER_DEAD] = "dead", [SL__OWNER_STRANGER] = "stranger"};
+static const char *const owner_states[] = {[SL__OWNER_ALIVE] = "alive",
+                                           [SL__OWNER_DEAD] = "dead",
+                                           [SL__OWNER_STRANGER] = "stranger",
+                                           [SL__OWNER_KEPT] = "kept"};
 
 struct census {
     struct sl__cli *cli;

@@ -12,7 +12,8 @@ const struct sl__subcommand sl__list_command = {
     .name = "list",
     .operands = "",
     .summary = "List live sandboxes and their owners",
-    .details = "An owner is alive, dead, or a stranger: of another machine or user.\n"
+    .details = "An owner is alive, dead, or a stranger: of another machine or user. A kept\n"
+               "sandbox needs none, and shows as kept.\n"
                "Without --provider it asks all that keep a list, and skips with a note one\n"
                "that is not configured or cannot be reached.\n",
     .flags = (const struct sl__flag *const[]){&sl__census_provider_flag, &sl__json_flag, NULL},

@@ -25,6 +25,8 @@ void sl__labels_write(struct sl__json_writer *json, const char *key, const struc
     sl__json_string(json, SL__LABEL_OWNER, order->owner);
     sl__json_string(json, SL__LABEL_IMAGE, image);
     sl__json_string(json, SL__LABEL_ATTEMPT, order->opts.attempt ? order->opts.attempt : "");
+    if (order->registry)
+        sl__json_string(json, SL__LABEL_REGISTRY, order->registry);
     sl__json_end_object(json);
 }
 
@@ -35,6 +37,7 @@ bool sl__labels_read(struct sl__record *record, const struct sl__value *labels,
     record->owner = sl__member(labels, SL__LABEL_OWNER);
     record->attempt = sl__member(labels, SL__LABEL_ATTEMPT);
     record->image = sl__member(labels, SL__LABEL_IMAGE);
+    record->registry = sl__member(labels, SL__LABEL_REGISTRY);
     return *record->token && (!query->token || sl__same(query->token, record->token)) &&
            (!query->batch || sl__same(query->batch, sl__member(labels, SL__LABEL_BATCH)));
 }

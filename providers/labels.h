@@ -12,6 +12,7 @@
 #define SL__LABEL_OWNER SL__LABEL_PREFIX "owner"
 #define SL__LABEL_ATTEMPT SL__LABEL_PREFIX "attempt"
 #define SL__LABEL_IMAGE SL__LABEL_PREFIX "image"
+#define SL__LABEL_REGISTRY SL__LABEL_PREFIX "registry" /* only on a keepable sandbox */
 
 /* Refuses metadata that would pass for one of them. */
 sl_status sl__labels_check(const sl_sandbox_opts *opts, sl_error *err);

@@ -14,13 +14,17 @@
 #define SL__DEFAULT_PROCESSES 512
 #define SL__DEFAULT_WORKDIR "/workspace"
 
-/* Borrowed until the sandbox is destroyed. */
+/* A limit this high is none, and is safe from overflow as SL_UNLIMITED is not. */
+#define SL__NO_REAL_LIMIT ((uint64_t)1 << 52)
+
+/* Borrowed until the sandbox is destroyed. Its mounts' sources are absolute. */
 struct sl__order {
     sl_sandbox_opts opts;
     const char *token; /* no other sandbox's, and the same for every try but see `landing_ms` */
     const char *owner; /* see owner.h */
     const char *batch; /* shared by the sandboxes of one open provider */
     struct sl__origin origin;
+    const char *registry; /* the folder that it may be kept in, if the driver has `suspend` */
 };
 
 /* A sandbox that exists on the far side. */
@@ -32,6 +36,7 @@ struct sl__record {
     const char *image;
     const char *state;
     int64_t created; /* seconds since 1970 */
+    const char *registry;
 };
 
 /* Sandloop's sandboxes, narrowed by the fields that are set. `visit` does not wait. */
@@ -99,6 +104,20 @@ struct sl__driver {
                           sl_deadline deadline, sl_error *err);
     sl_status (*remove_snapshot)(void *state, const char *snapshot, sl_deadline deadline,
                                  sl_error *err);
+
+    /* Optional, together and with SL_CAN_RECONCILE: sandboxes that outlast this process. Without
+     * them, to keep one is to save its workdir. One whose order has a registry must suspend itself,
+     * not go, when its owner dies. */
+    const char *const *place; /* the keys of the settings that name the engine or the account */
+    /* Free `box`, and leave the sandbox be. Runs shielded. */
+    void (*let_go)(struct sl__box *box);
+    /* May be repeated. Runs shielded. */
+    sl_status (*suspend)(void *state, const char *id, sl_deadline deadline, sl_error *err);
+    /* As `create`, in any state, with a new guest. The order has a new token, and names the user
+     * and the workdir. A failure may leave *out set, and then it is let go and suspended. One that
+     * has gone is SL_ESANDBOX_NOT_FOUND. */
+    sl_status (*revive)(struct sl__box **out, void *state, const struct sl__order *order,
+                        const char *id, sl_deadline deadline, sl_error *err);
 };
 
 /* As sl_provider_open(), for any driver. */

@@ -5,6 +5,7 @@
 #include "runtime/random.h"
 #include "runtime/task.h"
 #include "sandbox/driver.h"
+#include "sandbox/keep/history.h"
 #include "sandbox/limiter.h"
 #include "sandbox/owner.h"
 
@@ -55,12 +56,23 @@ struct sl_sandbox {
     sl_deadline renew_at; /* 0 unless it is in the list of leases */
     bool paused;
     bool changing; /* by a pause, a resume or a snapshot */
+
+    /* If it is keepable. */
+    struct sl__history history;
+    struct sl__picture *baseline;
+    const char *baseline_error;
 };
+
+/* sandbox.c: a handle with its order, and no sandbox yet or any more. To free one may wait. */
+sl_status sl__sandbox_new(sl_sandbox **out, sl_provider *provider, const sl_sandbox_opts *opts,
+                          sl_error *err);
+void sl__sandbox_free(sl_sandbox *box);
 
 /* options.c */
 sl_status sl__options_check(const sl_provider *provider, const sl_sandbox_opts *opts,
                             sl_error *err);
 void sl__options_copy(sl_sandbox_opts *opts, struct sl__arena *arena);
+const char *sl__absolute_path(struct sl__arena *arena, const char *path); /* NULL stays NULL */
 sl_status sl__require_of_provider(const sl_provider *provider, uint64_t capability, sl_error *err);
 
 /* A paused sandbox can do nothing. */
@@ -97,8 +109,8 @@ void sl__leases_close(struct sl__leases *leases);
 void sl__strays_watch(sl_provider *provider, const struct sl__token *token, sl_deadline landed_by);
 void sl__strays_close(sl_provider *provider);
 
-/* inventory.c: destroy what has this token or, given NULL, all that the provider has made.
- * `count`, which may be NULL, receives how many that was, or 0 on failure. */
+/* inventory.c: destroy what has this token or, given NULL, all that the provider has made and
+ * not kept. `count`, which may be NULL, receives how many that was, or 0 on failure. */
 sl_status sl__reconcile(size_t *count, sl_provider *provider, const char *token,
                         sl_deadline deadline, sl_error *err);
 

@@ -2,6 +2,7 @@
 
 #include "runtime/error.h"
 #include "sandbox/handles.h"
+#include "sandbox/keep/registry.h"
 
 enum {
     REMOVERS = 8,
@@ -43,7 +44,8 @@ static sl_status add_record(void *context, const struct sl__record *record, sl_e
     struct sl__inventory *inventory = context;
     struct sl__inventory_item item = {.record = *record};
     const char **strings[] = {&item.record.id,      &item.record.token, &item.record.owner,
-                              &item.record.attempt, &item.record.image, &item.record.state};
+                              &item.record.attempt, &item.record.image, &item.record.state,
+                              &item.record.registry};
 
     for (size_t i = 0; i < SL_COUNT(strings); i++)
         *strings[i] = sl__arena_string(&inventory->strings, *strings[i]);
@@ -76,6 +78,22 @@ static bool may_be_a_twins(const struct sl__record *record, const struct sl__own
            !sl__same(owner.boot, self->boot);
 }
 
+static bool is_kept(const struct sl__record *record)
+{
+    return record->registry && *record->registry &&
+           sl__registry_keeps(record->registry, record->token);
+}
+
+static void spot_kept(void *context)
+{
+    const struct sl__inventory *inventory = context;
+
+    for (size_t i = 0; i < inventory->count; i++) {
+        if (is_kept(&inventory->items[i].record))
+            inventory->items[i].owner_state = SL__OWNER_KEPT;
+    }
+}
+
 static void judge_owners(void *context)
 {
     const struct survey *survey = context;
@@ -87,6 +105,9 @@ static void judge_owners(void *context)
         if (item->owner_state == SL__OWNER_DEAD &&
             may_be_a_twins(&item->record, &survey->provider->owner))
             item->owner_state = SL__OWNER_STRANGER;
+        /* In this order, since an owner may keep its sandbox and die in between. */
+        if (item->owner_state != SL__OWNER_STRANGER && is_kept(&item->record))
+            item->owner_state = SL__OWNER_KEPT;
     }
 }
 
@@ -122,7 +143,8 @@ static sl_status remove_items(void *context, sl_error *err)
         struct sl__inventory_item *item = &purge->inventory->items[purge->next++];
         struct removal removal = {purge, item->record.id};
 
-        if (purge->only_abandoned && item->owner_state != SL__OWNER_DEAD)
+        if (item->owner_state == SL__OWNER_KEPT ||
+            (purge->only_abandoned && item->owner_state != SL__OWNER_DEAD))
             continue;
         item->removed = sl__retry_patiently(purge->provider, remove_once, &removal, purge->deadline,
                                             err) == SL_OK;
@@ -168,6 +190,8 @@ sl_status sl__reconcile(size_t *count, sl_provider *provider, const char *token,
     struct survey survey = {provider, &found, {token, provider->batch.text}, deadline};
     sl_status rc = sl__retry_patiently(provider, list_once, &survey, deadline, err);
 
+    if (rc == SL_OK && !token)
+        sl__offload(spot_kept, &found);
     if (rc == SL_OK)
         rc = run_purge(&(struct purge){provider, &found, false, deadline}, err);
     if (count)

@@ -3,8 +3,10 @@
 #include "runtime/error.h"
 #include "runtime/pairs.h"
 #include "sandbox/handles.h"
+#include "sandbox/keep/picture.h"
 
 #include <limits.h>
+#include <unistd.h>
 
 /* In the order of their bits. */
 static const char *const capability_names[] = {
@@ -71,6 +73,7 @@ static uint64_t capabilities_wanted(const sl_sandbox_opts *opts)
         {opts->dockerfile != NULL, SL_CAN_DOCKERFILE},
         {opts->rootfs != NULL, SL_CAN_ROOTFS},
         {opts->runtime != NULL, SL_CAN_RUNTIME},
+        {opts->registry != NULL, SL_CAN_FILES},
         {opts->workdir != NULL, SL_CAN_WORKDIR},
         {opts->user != NULL, SL_CAN_USER},
         {opts->mount_count > 0, SL_CAN_MOUNTS},
@@ -140,6 +143,11 @@ sl_status sl__options_check(const sl_provider *provider, const sl_sandbox_opts *
         sl__require_of_provider(provider, capabilities_wanted(opts), &failure) != SL_OK)
         return sl__error_copy(err, &failure);
 
+    if (opts->registry && !provider->driver->suspend && opts->workdir &&
+        sl__path_within("/", opts->workdir))
+        return sl_fail(err, SL_EPROVIDER_FEATURE,
+                       "the %s provider keeps only the workdir, which cannot be /", name);
+
     const char *unknown = sl__pairs_unknown(opts->options, provider->driver->options);
     if (unknown)
         return sl_fail(err, SL_EPROVIDER_FEATURE, "the %s provider has no option \"%.*s\"", name,
@@ -147,6 +155,15 @@ sl_status sl__options_check(const sl_provider *provider, const sl_sandbox_opts *
     if (provider->driver->check(provider->state, opts, &failure) != SL_OK)
         return sl__error_copy(err, &failure);
     return SL_OK;
+}
+
+const char *sl__absolute_path(struct sl__arena *arena, const char *path)
+{
+    char current[PATH_MAX];
+
+    if (path && *path != '/' && getcwd(current, sizeof current))
+        return sl__arena_printf(arena, "%s/%s", current, path);
+    return sl__arena_string(arena, path);
 }
 
 void sl__options_copy(sl_sandbox_opts *opts, struct sl__arena *arena)
@@ -163,7 +180,7 @@ void sl__options_copy(sl_sandbox_opts *opts, struct sl__arena *arena)
         *lists[i] = sl__arena_strings(arena, *lists[i]);
     for (size_t i = 0; mounts && i < opts->mount_count; i++) {
         mounts[i] = opts->mounts[i];
-        mounts[i].source = sl__arena_string(arena, mounts[i].source);
+        mounts[i].source = sl__absolute_path(arena, mounts[i].source);
         mounts[i].target = sl__arena_string(arena, mounts[i].target);
     }
     opts->mounts = mounts;

@@ -22,6 +22,7 @@ enum sl__owner_state {
     SL__OWNER_ALIVE,
     SL__OWNER_DEAD,
     SL__OWNER_STRANGER, /* another machine, user or namespace, or a label that we cannot read */
+    SL__OWNER_KEPT,     /* it has passed to a registry, which only an inventory can tell */
 };
 
 /* These two read small files, so they belong on the pool. */

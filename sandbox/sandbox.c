@@ -1,6 +1,8 @@
 /* The handle of a sandbox. */
 #include "runtime/error.h"
 #include "sandbox/handles.h"
+#include "sandbox/keep/picture.h"
+#include "sandbox/keep/registry.h"
 
 #include <stdlib.h>
 
@@ -35,37 +37,55 @@ static sl_status write_order(sl_sandbox *box, const sl_sandbox_opts *opts, sl_er
     order->owner = box->provider->owner_label.text;
     order->batch = box->provider->batch.text;
     order->origin = (struct sl__origin){box->provider->sink, order->opts.attempt, "create"};
+    if (order->opts.registry && box->provider->driver->suspend)
+        order->registry = order->opts.registry->folder;
     return box->arena.failed ? sl__no_memory(err) : sl__token_make(&box->token, err);
 }
 
-static void free_handle(sl_sandbox *box)
+void sl__sandbox_free(sl_sandbox *box)
 {
+    if (!box)
+        return;
+    sl__history_free(&box->history);
+    sl__picture_free(box->baseline);
     sl__arena_free(&box->arena);
     free(box);
+}
+
+sl_status sl__sandbox_new(sl_sandbox **out, sl_provider *provider, const sl_sandbox_opts *opts,
+                          sl_error *err)
+{
+    sl_sandbox *box = calloc(1, sizeof *box);
+
+    *out = NULL;
+    if (!box)
+        return sl__no_memory(err);
+    box->provider = provider;
+
+    sl_status rc = write_order(box, opts, err);
+    if (rc == SL_OK)
+        *out = box;
+    else
+        sl__sandbox_free(box);
+    return rc;
 }
 
 sl_status sl_sandbox_open(sl_sandbox **out, sl_provider *provider, const sl_sandbox_opts *opts,
                           sl_deadline deadline, sl_error *err)
 {
+    sl_sandbox *box = NULL;
     sl_status rc = sl__require_task(err);
 
     *out = NULL;
-    if (rc != SL_OK)
-        return rc;
-
-    sl_sandbox *box = calloc(1, sizeof *box);
-    if (!box)
-        return sl__no_memory(err);
-    box->provider = provider;
-    rc = write_order(box, opts, err);
+    if (rc == SL_OK)
+        rc = sl__sandbox_new(&box, provider, opts, err);
     if (rc == SL_OK)
         rc = sl__provision(box, deadline, err);
-    if (rc != SL_OK) {
-        free_handle(box);
-        return rc;
-    }
-    *out = box;
-    return SL_OK;
+    if (rc == SL_OK)
+        *out = box;
+    else
+        sl__sandbox_free(box);
+    return rc;
 }
 
 sl_status sl_sandbox_close(sl_sandbox *box, sl_error *err)
@@ -74,7 +94,7 @@ sl_status sl_sandbox_close(sl_sandbox *box, sl_error *err)
         return SL_OK;
 
     sl_status rc = sl__dispose(box, err);
-    free_handle(box);
+    sl__sandbox_free(box);
     return rc;
 }
 

@@ -134,7 +134,7 @@ static sl_status boot(struct sl__container *container, sl_deadline deadline, sl_
         .workdir = opts->workdir,
         .user = opts->user,
     };
-    if (!sl__pairs_get(opts->options, "container")) {
+    if (!container->is_ours && !sl__pairs_get(opts->options, "container")) {
         image = sl__images_find(container->docker->images, opts);
         if (!image)
             return sl__with_fault(err, SL_FAULT_REJECTED,
@@ -177,11 +177,11 @@ static void free_container(struct sl__container *container)
     free(container);
 }
 
-sl_status sl__container_open(struct sl__box **out, void *state, const struct sl__order *order,
-                             sl_deadline deadline, sl_error *err)
+/* `kept_id` names a stopped container of ours, or is NULL. */
+static sl_status open_container(struct sl__box **out, struct sl__docker *docker,
+                                const struct sl__order *order, const char *kept_id,
+                                sl_deadline deadline, sl_error *err)
 {
-    struct sl__docker *docker = state;
-
     if (docker->spare_streams < streams_needed(order)) {
         sl_fail(err, SL_EQUOTA, "the limit on descriptors allows no more containers at once");
         sl__error_suggest(err, "Raise `ulimit -n`, or lower --jobs.");
@@ -194,6 +194,8 @@ sl_status sl__container_open(struct sl__box **out, void *state, const struct sl_
     docker->spare_streams -= streams_needed(order);
     container->docker = docker;
     container->order = order;
+    container->is_ours = kept_id != NULL;
+    snprintf(container->id, sizeof container->id, "%s", kept_id ? kept_id : "");
 
     sl_status rc = boot(container, deadline, err);
     if (rc == SL_OK)
@@ -203,6 +205,39 @@ sl_status sl__container_open(struct sl__box **out, void *state, const struct sl_
     else
         free_container(container);
     return rc;
+}
+
+sl_status sl__container_open(struct sl__box **out, void *state, const struct sl__order *order,
+                             sl_deadline deadline, sl_error *err)
+{
+    return open_container(out, state, order, NULL, deadline, err);
+}
+
+void sl__container_let_go(struct sl__box *box)
+{
+    free_container(SL_CONTAINER(box, struct sl__container, box));
+}
+
+sl_status sl__container_stop(void *state, const char *id, sl_deadline deadline, sl_error *err)
+{
+    const struct sl__docker *docker = state;
+    int status;
+    struct sl__engine_request request = {"POST", sl__engine_path("/containers/%s/stop?t=0", id),
+                                         .slow = true, .status = &status};
+    sl_status rc = sl__engine_call(NULL, &docker->engine, request, deadline, err);
+
+    if (status == NOT_FOUND)
+        return sl_fail(err, SL_ESANDBOX_NOT_FOUND, "the engine has no container %.12s", id);
+    return status == NOT_MODIFIED ? SL_OK : rc;
+}
+
+/* One whose last holder was killed may still be on its way down. */
+sl_status sl__container_revive(struct sl__box **out, void *state, const struct sl__order *order,
+                               const char *id, sl_deadline deadline, sl_error *err)
+{
+    sl_status rc = sl__container_stop(state, id, deadline, err);
+
+    return rc == SL_OK ? open_container(out, state, order, id, deadline, err) : rc;
 }
 
 static sl_status delete_once(int *status, const struct sl__docker *docker, const char *id,

@@ -2,17 +2,13 @@
 #include "providers/docker/docker.h"
 #include "runtime/pairs.h"
 
-#include <limits.h>
 #include <stdio.h>
 #include <strings.h>
-#include <unistd.h>
 
 /* The first process and a command's keeper count against the limit too. */
 enum {
     OWN_PROCESSES = 2
 };
-
-#define NO_REAL_LIMIT ((uint64_t)1 << 52)
 
 /* What it takes to start commands as any user, and to kill them. Only root's commands keep it. */
 static const char *const capabilities[] = {"CHOWN",  "DAC_OVERRIDE", "FOWNER", "KILL",
@@ -55,25 +51,15 @@ static void write_limits(struct sl__json_writer *json, const struct sl__docker *
     uint64_t memory = opts->memory_bytes ? opts->memory_bytes : SL__DEFAULT_MEMORY;
     uint64_t processes = opts->processes ? opts->processes : SL__DEFAULT_PROCESSES;
 
-    if ((docker->capabilities & SL_CAN_LIMIT_MEMORY) && memory < NO_REAL_LIMIT) {
+    if ((docker->capabilities & SL_CAN_LIMIT_MEMORY) && memory < SL__NO_REAL_LIMIT) {
         sl__json_uint(json, "Memory", memory);
         if (sl__engine_enforces(docker, "SwapLimit"))
             sl__json_uint(json, "MemorySwap", memory); /* the two together, so no swap */
     }
-    if ((docker->capabilities & SL_CAN_LIMIT_PROCESSES) && processes < NO_REAL_LIMIT)
+    if ((docker->capabilities & SL_CAN_LIMIT_PROCESSES) && processes < SL__NO_REAL_LIMIT)
         sl__json_uint(json, "PidsLimit", processes + OWN_PROCESSES);
     if (opts->cpus > 0)
         sl__json_uint(json, "NanoCpus", (uint64_t)(opts->cpus * 1e9));
-}
-
-/* To the engine, a source that is not absolute is the name of a volume. */
-static void append_source(struct sl__buffer *out, const char *source)
-{
-    char current[PATH_MAX];
-
-    if (*source != '/' && getcwd(current, sizeof current))
-        sl__buffer_printf(out, "%s/", current);
-    sl__buffer_puts(out, source);
 }
 
 /* Only "Binds" can relabel, and only "Mounts" refuses a source that is missing. */
@@ -82,15 +68,14 @@ static void write_mount(struct sl__json_writer *json, const sl_mount *mount, con
     bool writable = mount->flags & SL_MOUNT_WRITABLE;
     struct sl__buffer text = {0};
 
-    append_source(&text, mount->source);
     if (label) {
-        sl__buffer_printf(&text, ":%s:%s,%s", mount->target, writable ? "rw" : "ro",
-                          strcasecmp(label, "shared") == 0 ? "z" : "Z");
+        sl__buffer_printf(&text, "%s:%s:%s,%s", mount->source, mount->target,
+                          writable ? "rw" : "ro", strcasecmp(label, "shared") == 0 ? "z" : "Z");
         sl__json_bytes(json, NULL, sl__buffer_bytes(&text));
     } else {
         sl__json_begin_object(json, NULL);
         sl__json_string(json, "Type", "bind");
-        sl__json_bytes(json, "Source", sl__buffer_bytes(&text));
+        sl__json_string(json, "Source", mount->source);
         sl__json_string(json, "Target", mount->target);
         sl__json_bool(json, "ReadOnly", !writable);
         sl__json_end_object(json);
@@ -106,7 +91,7 @@ static void write_mounts(struct sl__json_writer *json, const struct sl__docker *
     const char *label = sl__pairs_get(opts->options, "selinux_label");
 
     sl__json_begin_array(json, "Mounts");
-    if (docker->guest_file && !sl__uses_engine_exec(opts))
+    if (sl__mounts_guest(docker, opts))
         write_mount(json, &(sl_mount){docker->guest_file, SL__GUEST_IN_CONTAINER}, NULL);
     if (label) {
         sl__json_end_array(json);
@@ -121,7 +106,7 @@ static void write_host_config(struct sl__json_writer *json, const struct sl__doc
                               const sl_sandbox_opts *opts)
 {
     sl__json_begin_object(json, "HostConfig");
-    sl__json_bool(json, "AutoRemove", true);
+    sl__json_bool(json, "AutoRemove", !opts->registry);
     sl__json_bool(json, "Init", false); /* which an engine may have as its default */
     write_strings(json, "CapDrop", (const char *[]){"ALL", NULL});
     write_strings(json, "CapAdd", capabilities);
@@ -156,7 +141,7 @@ void sl__write_create_body(struct sl__buffer *out, const struct sl__container *c
     sl__json_string(&json, "Hostname", "sandbox");
     sl__json_raw(&json, "Healthcheck", sl__text("{\"Test\":[\"NONE\"]}"));
     sl__json_uint(&json, "StopTimeout", 0); /* Podman waits it out even in a forced removal */
-    /* With AutoRemove, these make the container go when its owner's connection does. */
+    /* These stop the container when its owner's connection ends, and AutoRemove does the rest. */
     sl__json_bool(&json, "OpenStdin", true);
     sl__json_bool(&json, "StdinOnce", true);
     /* This skips the engine's network set-up, which is half the cost of a start. */

@@ -15,7 +15,7 @@
     (SL_CAN_SHELL | SL_CAN_FILES | SL_CAN_CODE | SL_CAN_PORTS | SL_CAN_USERS | SL_CAN_MOUNTS |     \
      SL_CAN_RECONCILE | SL_CAN_IMAGE | SL_CAN_DOCKERFILE | SL_CAN_WORKDIR | SL_CAN_USER |          \
      SL_CAN_LIMIT_MEMORY | SL_CAN_LIMIT_CPUS | SL_CAN_LIMIT_PROCESSES | SL_CAN_LIMIT_CPU_TIME |    \
-     SL_CAN_BLOCK_NETWORK | SL_CAN_SIGNALS | SL_CAN_TERMINAL)
+     SL_CAN_BLOCK_NETWORK | SL_CAN_ALLOW_HOSTS | SL_CAN_SIGNALS | SL_CAN_TERMINAL)
 
 static void close_docker(void *state)
 {
@@ -186,11 +186,14 @@ static sl_status list(void *state, const struct sl__query *query, sl_deadline de
     return rc;
 }
 
+static const char *const place[] = {"host", NULL};
+
 #define SHARED_FUNCTIONS                                                                           \
     .options = sl__docker_options, .open = open_docker, .close = close_docker,                     \
     .check = sl__docker_check, .prepare = prepare, .create = sl__container_open,                   \
     .destroy = sl__container_close, .address = sl__container_address, .list = list,                \
-    .remove = sl__container_remove
+    .remove = sl__container_remove, .place = place, .let_go = sl__container_let_go,                \
+    .suspend = sl__container_stop, .revive = sl__container_revive
 
 const struct sl__driver sl__docker_driver = {
     .info = {"docker", "Containers on a Docker engine", CAPABILITIES | SL_CAN_RUNTIME},

@@ -76,6 +76,10 @@ sl_status sl__container_close(struct sl__box *box, sl_deadline deadline, sl_erro
 sl_status sl__container_address(const char **out, struct sl__box *box, uint16_t port,
                                 sl_deadline deadline, sl_error *err);
 sl_status sl__container_remove(void *state, const char *id, sl_deadline deadline, sl_error *err);
+void sl__container_let_go(struct sl__box *box);
+sl_status sl__container_stop(void *state, const char *id, sl_deadline deadline, sl_error *err);
+sl_status sl__container_revive(struct sl__box **out, void *state, const struct sl__order *order,
+                               const char *id, sl_deadline deadline, sl_error *err);
 
 sl_status sl__container_create(struct sl__container *container, const struct sl__image *image,
                                const char *const *entrypoint, sl_deadline deadline, sl_error *err);
@@ -84,12 +88,13 @@ sl_status sl__container_start(struct sl__container *container, sl_deadline deadl
 /* Copy an id out of a reply. It goes into paths, so anything but hexadecimal is refused. */
 sl_status sl__take_id(char out[72], const struct sl__value *reply, sl_error *err);
 
-/* guest_mode.c */
+/* guest_mode.c. `image` is NULL for a container that was kept. */
+bool sl__mounts_guest(const struct sl__docker *docker, const sl_sandbox_opts *opts);
 sl_status sl__choose_guest_delivery(struct sl__docker *docker, sl_error *err);
 sl_status sl__guest_mode_boot(struct sl__container *container, const struct sl__image *image,
                               sl_deadline deadline, sl_error *err);
 
-/* engine_mode.c. `image` is NULL for a container that exists already. */
+/* engine_mode.c. `image` is NULL for a container that was kept or is borrowed. */
 sl_status sl__engine_mode_boot(struct sl__container *container, const struct sl__image *image,
                                sl_deadline deadline, sl_error *err);
 

@@ -112,7 +112,7 @@ static sl_status start_own(const struct sl__account **out, struct sl__container 
 
     sl_status rc =
         sl__mirrors_logs(opts) ? sl_semaphore_open(&container->mirror_turn, 1, err) : SL_OK;
-    if (rc == SL_OK)
+    if (rc == SL_OK && image)
         rc = sl__container_create(container, image, entrypoint, deadline, err);
     if (rc == SL_OK && (rc = sl__container_start(container, deadline, err)) == SL_EPROVIDER_CONFIG)
         sl__error_suggest(err, "exec: engine needs /bin/sh in the image; exec: guest does not.");
@@ -166,8 +166,9 @@ sl_status sl__engine_mode_boot(struct sl__container *container, const struct sl_
     container->box.ruled_out = SL_CAN_LIMIT_CPU_TIME | SL_CAN_SIGNALS | SL_CAN_TERMINAL;
     container->box.has_own_processes = image != NULL;
 
-    sl_status rc = image ? start_own(&account, container, image, deadline, err)
-                         : borrow(&account, container, deadline, err);
+    sl_status rc = sl__pairs_get(container->order->opts.options, "container")
+                       ? borrow(&account, container, deadline, err)
+                       : start_own(&account, container, image, deadline, err);
     if (rc == SL_OK && !account)
         return sl_fail(err, SL_EPROVIDER_CONFIG, "the container has no user %s",
                        container->box.user);

@@ -5,6 +5,7 @@
 #include "net/fault.h"
 #include "net/url.h"
 #include "providers/docker/engine_mode.h"
+#include "providers/gateway.h"
 #include "runtime/map.h"
 #include "runtime/task.h"
 
@@ -93,6 +94,12 @@ sl_status sl__choose_guest_delivery(struct sl__docker *docker, sl_error *err)
     sl_status rc = path ? sl__offload_status(store_guest, path, err) : sl__no_memory(err);
     docker->guest_file = rc == SL_OK ? path : NULL;
     return docker->may_copy_guest ? SL_OK : rc;
+}
+
+/* A kept container outlasts the cache and this release, so each start copies the guest in. */
+bool sl__mounts_guest(const struct sl__docker *docker, const sl_sandbox_opts *opts)
+{
+    return docker->guest_file && !sl__uses_engine_exec(opts) && !opts->registry;
 }
 
 static sl_status copy_guest_in(struct sl__container *container, sl_deadline deadline, sl_error *err)
@@ -191,6 +198,8 @@ static sl_status open_channel(struct sl__container *container, sl_deadline deadl
     if (rc == SL_OK)
         rc = sl__channel_open(&container->channel, transport, sl__buffer_bytes(&setup),
                               container->order->opts.ttl_ms, deadline, err);
+    if (rc == SL_OK)
+        rc = sl__gateway_open(container->channel, container->order, deadline, err);
     if (rc != SL_OK && *container->last_words)
         sl__error_wrap(err, "%.*s", (int)strcspn(container->last_words, "\n"),
                        container->last_words);
@@ -205,8 +214,9 @@ sl_status sl__guest_mode_boot(struct sl__container *container, const struct sl__
 {
     static const char *const entrypoint[] = {SL__GUEST_IN_CONTAINER, "serve", NULL};
     struct sl__docker *docker = container->docker;
-    bool mounted = docker->guest_file != NULL;
-    sl_status rc = sl__container_create(container, image, entrypoint, deadline, err);
+    bool mounted = image && sl__mounts_guest(docker, &container->order->opts);
+    sl_status rc =
+        image ? sl__container_create(container, image, entrypoint, deadline, err) : SL_OK;
 
     if (rc == SL_OK && !mounted)
         rc = copy_guest_in(container, deadline, err);

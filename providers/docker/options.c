@@ -1,5 +1,6 @@
 /* What a container's options mean, and which of them do not go together. */
 #include "providers/docker/docker.h"
+#include "providers/gateway.h"
 #include "runtime/error.h"
 #include "runtime/pairs.h"
 
@@ -71,6 +72,8 @@ static sl_status check_existing(const sl_sandbox_opts *opts, sl_error *err)
 {
     if (!sl__uses_engine_exec(opts))
         return misconfigured(err, "an existing container needs exec: engine");
+    if (opts->registry)
+        return misconfigured(err, "an existing container is never destroyed, so it cannot be kept");
     if (opts->image || opts->dockerfile || opts->memory_bytes || opts->cpus > 0 ||
         opts->processes || opts->ttl_ms || opts->network || opts->mount_count || opts->runtime ||
         sl__strings_count(opts->metadata) ||
@@ -146,6 +149,8 @@ sl_status sl__docker_check(void *state, const sl_sandbox_opts *opts, sl_error *e
     }
 
     sl_status rc = sl__labels_check(opts, err);
+    if (rc == SL_OK)
+        rc = sl__gateway_check(opts, err);
     if (rc == SL_OK)
         rc = check_own_options(opts, err);
     return rc == SL_OK ? check_against_engine(state, opts, err) : rc;
