@@ -20,18 +20,12 @@ static bool consists_of(const char *text, const char *characters)
     return *text && !text[strspn(text, characters)];
 }
 
-static sl_status malformed(sl_error *err, const char *what)
-{
-    return sl__with_fault(err, SL_FAULT_AMBIGUOUS,
-                          sl_fail(err, SL_EPROTOCOL, "E2B's reply has no usable %s", what));
-}
-
 sl_status sl__e2b_take_id(struct sl__e2b_id *out, const struct sl__value *reply, sl_error *err)
 {
     const char *id = sl__member(reply, "sandboxID");
 
     if (strlen(id) >= sizeof out->text || !consists_of(id, NAME_CHARACTERS))
-        return malformed(err, "sandboxID");
+        return sl__cloud_malformed(err, "sandboxID");
     memcpy(out->text, id, strlen(id) + 1);
     return SL_OK;
 }
@@ -79,7 +73,7 @@ static sl_status learn_access(struct sl__e2b_box *box, const struct sl__value *r
     const char *token = sl__member(reply, "envdAccessToken");
 
     if (*domain && !consists_of(domain, NAME_CHARACTERS ".:"))
-        return malformed(err, "domain");
+        return sl__cloud_malformed(err, "domain");
     if (!*token)
         return sl_fail(
             err, SL_EPROVIDER_VERSION,
@@ -97,18 +91,14 @@ static sl_status learn_access(struct sl__e2b_box *box, const struct sl__value *r
     return SL_OK;
 }
 
-/* It is shielded: to hear the answer is the quickest way to know what there is to destroy. */
 static sl_status order_sandbox(struct sl__json_reply *out, const struct sl__e2b *e2b,
                                const struct sl__order *order, sl_deadline deadline, sl_error *err)
 {
     struct sl__buffer body = {0};
 
     sl__e2b_create_body(&body, e2b, order);
-    sl_shield_enter();
-    sl_status rc =
-        sl__api_call(out, &e2b->api, (struct sl__api_request){"POST", "/sandboxes", &body, true},
-                     sl__cloud_slow_deadline(&e2b->cloud, deadline), err);
-    sl_shield_leave();
+
+    sl_status rc = sl__cloud_order(out, &e2b->cloud, &e2b->api, "/sandboxes", &body, deadline, err);
     sl__buffer_free(&body);
     if (rc != SL_EPROVIDER_RESOURCE)
         return rc;
@@ -266,7 +256,7 @@ sl_status sl__e2b_snapshot(const char **out, struct sl__box *base, const char *n
 
     const char *id = sl__member(reply.value, "snapshotID");
     if (rc == SL_OK && !*id)
-        rc = malformed(err, "snapshotID");
+        rc = sl__cloud_malformed(err, "snapshotID");
     if (rc == SL_OK && !(*out = sl__arena_string(&box->strings, id)))
         rc = sl__no_memory(err);
     sl__arena_free(&reply.arena);

@@ -7,11 +7,9 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
-    DEFAULT_JOBS = 100, /* the limiter holds back what the account does not allow */
     MOST_PAGES = 10000,
 };
 
@@ -63,27 +61,15 @@ static sl_status open_e2b(void **state, sl_provider_info *info, const struct sl_
         rc = sl__api_call(NULL, &e2b->api, (struct sl__api_request){"GET", "/v2/sandboxes?limit=1"},
                           deadline, err);
     if (rc == SL_OK)
-        rc = sl__offload_status(sl__pack_guest, &e2b->packed_guest, err);
+        rc = sl__pack_guest(&e2b->packed_guest, NULL, err);
     if (rc != SL_OK) {
         close_e2b(e2b);
         return rc;
     }
-    info->default_jobs = DEFAULT_JOBS;
+    info->default_jobs = SL__CLOUD_JOBS;
     info->facts = facts;
     *state = e2b;
     return SL_OK;
-}
-
-/* RFC 3339, such as 2026-08-01T10:00:00.5Z. 0 if it is not. */
-static int64_t parse_time(const char *text)
-{
-    struct tm when = {0};
-    const char *rest = strptime(text, "%Y-%m-%dT%H:%M:%S", &when);
-
-    if (!rest || !strptime(rest + strspn(rest, ".0123456789"), "%z", &when))
-        return 0;
-    long offset = when.tm_gmtoff;
-    return timegm(&when) - offset;
 }
 
 static sl_status visit_row(void *context, const struct sl__value *row,
@@ -94,7 +80,7 @@ static sl_status visit_row(void *context, const struct sl__value *row,
     struct sl__record record = {
         .id = id.text,
         .state = sl__member(row, "state"),
-        .created = parse_time(sl__member(row, "startedAt")),
+        .created = sl__cloud_time(sl__member(row, "startedAt")),
     };
 
     if (!sl__labels_read(&record, sl__value_get(row, "metadata"), query))
@@ -165,10 +151,7 @@ static sl_status remove_snapshot(void *state, const char *snapshot, sl_deadline 
 
 const struct sl__driver sl__e2b_driver = {
     .info = {"e2b", "Virtual machines on E2B",
-             SL_CAN_SHELL | SL_CAN_FILES | SL_CAN_CODE | SL_CAN_PORTS | SL_CAN_USERS |
-                 SL_CAN_SUSPEND | SL_CAN_RECONCILE | SL_CAN_IMAGE | SL_CAN_WORKDIR | SL_CAN_USER |
-                 SL_CAN_LIMIT_CPU_TIME | SL_CAN_BLOCK_NETWORK | SL_CAN_ALLOW_HOSTS |
-                 SL_CAN_SIGNALS | SL_CAN_TERMINAL},
+             SL__CLOUD_CAPABILITIES | SL_CAN_PORTS | SL_CAN_SUSPEND},
     .settings = sl__e2b_settings,
     .options = sl__e2b_options,
     .advice_for = SL_CAN_LIMIT_MEMORY | SL_CAN_LIMIT_CPUS,

@@ -29,12 +29,12 @@ import re
 import signal
 import socket
 import ssl
-import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from background import Background
 from wire import Channel, Framing, Head, Relay, TlsChannel, read_head
 
 BROKEN = (OSError, EOFError, ValueError)
@@ -363,7 +363,7 @@ def server_context(cert: Path, key: Path, client_ca: Path | None = None) -> ssl.
     return context
 
 
-class FaultProxy:
+class FaultProxy(Background):
     """`listen` is a socket's path, or a port on 127.0.0.1 (0 for any). `rules` may be changed."""
 
     def __init__(
@@ -430,19 +430,6 @@ class FaultProxy:
         if not isinstance(self.listen, int):
             Path(self.listen).unlink(missing_ok=True)
         await asyncio.gather(*map(stop, self._tasks))
-
-    def __enter__(self) -> FaultProxy:
-        self._loop = asyncio.new_event_loop()
-        self._loop.run_until_complete(self.__aenter__())
-        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
-        self._thread.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        asyncio.run_coroutine_threadsafe(self.__aexit__(), self._loop).result()
-        self._loop.call_soon_threadsafe(self._loop.stop)
-        self._thread.join()
-        self._loop.close()
 
 
 def parse_rule(text: str) -> Rule:
