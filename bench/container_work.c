@@ -1,11 +1,10 @@
 /* container_work WORKLOAD IMAGE COUNT JOBS: sandloop's side of containers.py.
  * It prints the seconds that the work took, and how many of COUNT gave the right output. */
-#include <sandloop/sandloop.h>
+#include "program.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <uv.h>
 
 enum {
     STEPS = 20
@@ -18,8 +17,6 @@ struct work {
     unsigned long jobs;
     unsigned long right;
     sl_provider *provider;
-    sl_runtime *runtime;
-    int exit_status;
 };
 
 static bool is(sl_bytes bytes, const char *text)
@@ -108,19 +105,10 @@ static sl_status measure(void *context, sl_error *err)
     uint64_t start = uv_hrtime();
     if (rc == SL_OK)
         rc = timed_part(work, spare, err);
-    printf("%f %lu\n", (double)(uv_hrtime() - start) / 1e9, work->right);
+    print_sample(start, work->right);
     sl_sandbox_close(spare, NULL);
     sl_provider_close(work->provider, NULL);
     return rc;
-}
-
-static void on_done(void *context, const sl_error *outcome)
-{
-    struct work *work = context;
-
-    fputs(outcome->message, stderr);
-    work->exit_status = outcome->status != SL_OK;
-    sl_runtime_close(work->runtime, NULL, NULL);
 }
 
 int main(int argc, char **argv)
@@ -134,9 +122,5 @@ int main(int argc, char **argv)
         .left = strtoul(argv[3], NULL, 10),
         .jobs = strtoul(argv[4], NULL, 10),
     };
-    if (sl_runtime_open(&work.runtime, uv_default_loop(), NULL) != SL_OK ||
-        sl_task_start(NULL, work.runtime, measure, on_done, &work, NULL) != SL_OK)
-        return 1;
-    uv_run(uv_default_loop(), UV_RUN_DEFAULT);
-    return work.exit_status;
+    return run_task(measure, &work);
 }

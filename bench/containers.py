@@ -10,13 +10,13 @@ import sys
 import time
 from collections.abc import Sequence
 
-from measure import REPO, BenchError, Command, Comparison, Contest, Sample, Setting, Target, timed
-from tools import SANDLOOP
+from measure import REPO, Command, Comparison, Contest, Sample, Setting, Target, UnavailableError
+from tools import PROGRAMS, SANDLOOP, self_timed
 
 sys.path.append(str(REPO / "tests/servers"))
 import engines
 
-OWN_WORK = REPO / "build/bench/container_work"
+OWN_WORK = PROGRAMS / "container_work"
 PEERS_WORK: Command = [REPO / "build/venv/bin/python", REPO / "bench/container_peers.py"]
 PEERS = ("docker-py", "aiodocker")
 BYTES = 1_000_000_000
@@ -25,7 +25,7 @@ BYTES = 1_000_000_000
 def set_up_engine(setting: Setting) -> tuple[engines.Engine, dict[str, str]]:
     engine = engines.Engine("docker", engines.DOCKER_SOCKET)
     if not engine.answers():
-        raise BenchError(f"no Docker engine answers at {engine.path}")
+        raise UnavailableError(f"no Docker engine answers at {engine.path}")
     setting.exits.callback(engine.clean_up)
     return engine, {**os.environ, **engine.env, "SANDLOOP_CACHE": str(setting.folder)}
 
@@ -35,8 +35,7 @@ def prepare_work(workload: str, count: int, setting: Setting) -> Contest:
     words = [workload, engine.busybox(), str(count), str(setting.jobs)]
 
     def work(*program: str | os.PathLike[str]) -> Sample:
-        seconds, right = timed([*map(str, program), *words], env=env)[1].split()
-        return Sample(float(seconds), int(right))
+        return self_timed([*map(str, program), *words], env=env)
 
     contenders = {peer: functools.partial(work, *PEERS_WORK, peer) for peer in PEERS}
     return Contest({"sandloop": functools.partial(work, OWN_WORK), **contenders}, count, count)

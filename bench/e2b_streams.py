@@ -15,7 +15,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from measure import REPO, BenchError, Command, Comparison, Contest, Sample, Setting, Target, timed
-from tools import PLAIN_ENVIRONMENT, SANDLOOP
+from tools import PLAIN_ENVIRONMENT, PROGRAMS, SANDLOOP
 
 BENCH = REPO / "bench"
 PYTHON = REPO / "build/venv/bin/python"
@@ -48,7 +48,7 @@ def run(folder: Path, client: Client, protocol: str, attempts: int) -> Sample:
             "E2B_SANDBOX_URL": url,
             "E2B_API_KEY": KEY,
             "SSL_CERT_FILE": str(folder / "ca.pem"),
-            "LD_PRELOAD": str(REPO / "build/bench/libmeter.so"),
+            "LD_PRELOAD": str(PROGRAMS / "libmeter.so"),
             "METER_FILE": str(folder / "meter"),
         }
         passed = client(attempts, environment)

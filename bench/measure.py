@@ -4,17 +4,22 @@ import shlex
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 REPO = Path(__file__).resolve().parents[1]
+LEAST_ROUNDS, MOST_ROUNDS, ENOUGH_SECONDS = 3, 7, 20
 Command = Sequence[str | Path]
 
 
 class BenchError(Exception):
     """No fair figure can be had."""
+
+
+class UnavailableError(BenchError):
+    """This machine lacks what one comparison needs. It is skipped, unless it was asked for."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +67,7 @@ class Comparison:
     prepare: Callable[[Setting], Contest]  # not timed
     targets: Sequence[Target]
     most_bytes: int | None = None  # of sandloop's peak memory
+    most_bytes_each: int | None = None  # that a unit of work adds to that
     needs_data: bool = False
     once: bool = False  # too long to warm up or repeat
 
@@ -89,17 +95,28 @@ def timed(
     return seconds, done.stdout
 
 
-def measure(comparison: Comparison, setting: Setting, repeats: int) -> Measurement:
-    """The contenders take turns, in a rotating order, so that drift falls on all of them alike.
+def round_numbers(comparison: Comparison, repeats: int | None) -> Iterator[int]:
+    """Round 0 warms the caches and is not counted. By default, quick comparisons get more."""
+    if comparison.once:
+        yield 1
+        return
+    yield 0
+    start = time.monotonic()
+    for number in range(1, (repeats or MOST_ROUNDS) + 1):
+        yield number
+        if not repeats and number >= LEAST_ROUNDS and time.monotonic() - start > ENOUGH_SECONDS:
+            return
 
-    Round 0 warms the caches and is not counted.
-    """
+
+def measure(comparison: Comparison, setting: Setting, repeats: int | None) -> Measurement:
+    """The contenders take turns, in a rotating order, so that drift falls on all of them alike."""
+    if comparison.needs_data and not setting.data:
+        raise UnavailableError(f"{comparison.name} needs --data")
     contest = comparison.prepare(setting)
     names = list(contest.contenders)
     samples: dict[str, list[Sample]] = {name: [] for name in names}
-    repeats = 1 if comparison.once else repeats
-    for number in range(comparison.once, repeats + 1):
-        stage = f"round {number} of {repeats}" if number else "warming up"
+    for number in round_numbers(comparison, repeats):
+        stage = f"round {number}" if number else "warming up"
         print(f"== {comparison.name}: {stage}", file=sys.stderr)
         first = number % len(names)
         for name in names[first:] + names[:first]:

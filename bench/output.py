@@ -1,37 +1,53 @@
-"""2 GB from a command to a pipe. The peers hand the pipe itself to the command, and copy nothing.
+"""A command's output, from a local sandbox and through a plain pipe.
 
-The peak is the resident size of the largest process, sandloop's launcher and guest included. GNU
-time takes it, since a child of this script would start with the script's own peak.
+With `exec`, the peers hand the pipe itself to the command, and copy nothing. The peak is the
+resident size of the largest process, sandloop's launcher and guest included.
 """
 
+import functools
+
 from measure import Command, Comparison, Contest, Sample, Setting, Target, timed
-from tools import SANDLOOP, bwrap
+from tools import PROGRAMS, SANDLOOP, bwrap, peak_bytes, self_timed, weighed
 
 BYTES = 2_000_000_000
 SOURCE = ["head", "-c", str(BYTES), "/dev/zero"]
 
 
-def prepare(setting: Setting) -> Contest:
-    peak = setting.folder / "peak"
-
-    def through(wrapper: Command) -> Sample:
-        counted = ["bash", "-o", "pipefail", "-c", '"$@" | wc -c', "bash"]
-        seconds, count = timed([*counted, "/usr/bin/time", "-f%M", "-o", peak, *wrapper, *SOURCE])
-        return Sample(seconds, int(count), int(peak.read_text()) * 1024)
-
+def prepare_callback(_: Setting) -> Contest:
     contenders = {
-        "sandloop": lambda: through([SANDLOOP, "exec", "--"]),
-        "bubblewrap": lambda: through(bwrap()),
-        "bare": lambda: through([]),
+        name: functools.partial(self_timed, [PROGRAMS / "output_work", way, *SOURCE])
+        for name, way in (("sandloop", "sandbox"), ("plain pipe", "pipe"))
     }
     return Contest(contenders, expected=BYTES, units=BYTES / 1e6)
 
 
-OUTPUT = Comparison(
-    "output",
-    "pass on 2 GB of a command's output",
-    "MB",
-    prepare,
-    [Target("bubblewrap"), Target("bare")],
-    most_bytes=32_000_000,
-)
+def prepare_exec(setting: Setting) -> Contest:
+    def through(wrapper: Command) -> Sample:
+        counted = ["bash", "-o", "pipefail", "-c", '"$@" | wc -c', "bash"]
+        seconds, count = timed([*counted, *weighed(setting, [*wrapper, *SOURCE])])
+        return Sample(seconds, int(count), peak_bytes(setting))
+
+    contenders = {
+        "sandloop": lambda: through([SANDLOOP, "exec", "--"]),
+        "bubblewrap": lambda: through(bwrap()),
+    }
+    return Contest(contenders, expected=BYTES, units=BYTES / 1e6)
+
+
+COMPARISONS = [
+    Comparison(
+        "output",
+        "take 2 GB of a local command's output in a callback",
+        "MB",
+        prepare_callback,
+        [Target("plain pipe", 0.5)],
+    ),
+    Comparison(
+        "output-exec",
+        "pass on 2 GB of a local command's output with `exec`",
+        "MB",
+        prepare_exec,
+        [Target("bubblewrap")],
+        most_bytes=32_000_000,
+    ),
+]

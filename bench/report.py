@@ -1,89 +1,121 @@
-"""Medians, spreads and ratios, as text and as JSON."""
+"""From timings to medians, spreads and ratios, and the file that keeps them."""
 
+import json
 import statistics
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from pathlib import Path
 
-from measure import Comparison, Measurement
+from measure import BenchError, Comparison, Measurement, Sample, Target
+
+FORMAT = 2
 
 
 @dataclass(frozen=True)
 class Figures:
     seconds: list[float]
-    median_seconds: float
     spread: float  # from the fastest run to the slowest, as a share of the median
-    per_second: float
+    per_second: float  # in the median run
     peak_bytes: int | None
     bytes_each: float | None  # that a unit of work adds to the peak
     stall_seconds: float | None
 
 
 @dataclass(frozen=True)
-class Check:
+class Ratio:
+    """How many times as fast, or as small, `subject` is as `peer`."""
+
+    subject: str
+    peer: str
+    quality: str  # "fast" or "small"
+    value: float
+    rounds: list[float]  # the same within each round
+    target: float  # 0 only shows it
+
+    def met(self) -> bool:
+        return self.value >= self.target
+
+
+@dataclass(frozen=True)
+class Bound:
+    """A size of sandloop's that must stay under `most`."""
+
     what: str
     value: float
-    target: str | None
-    met: bool
+    most: float
+
+    def met(self) -> bool:
+        return self.value < self.most
 
 
 @dataclass(frozen=True)
 class Report:
-    comparison: Comparison
-    measurement: Measurement
-
-    def figures(self, name: str) -> Figures:
-        samples = self.measurement.samples[name]
-        seconds = [sample.seconds for sample in samples]
-        median = statistics.median(seconds)
-        spread = (max(seconds) - min(seconds)) / median
-        peak = max((sample.peak_bytes for sample in samples if sample.peak_bytes), default=None)
-        units, idle = self.measurement.units, samples[0].idle_bytes
-        each = (peak - idle) / units if peak and idle else None
-        stall = max((run.stall_seconds for run in samples if run.stall_seconds), default=None)
-        return Figures(seconds, median, spread, units / median, peak, each, stall)
-
-    def checks(self) -> list[Check]:
-        checks = []
-        for target in self.comparison.targets:
-            speed = self.figures(target.subject).per_second / self.figures(target.peer).per_second
-            what = f"speed of {target.subject} against {target.peer}"
-            goal = f"at least {target.speed:.2f}" if target.speed else None
-            checks.append(Check(what, speed, goal, speed >= target.speed))
-            own, theirs = (self.figures(name).bytes_each for name in (target.subject, target.peer))
-            if target.memory and own and theirs:
-                what, share = f"memory of {target.subject} against {target.peer}", own / theirs
-                checks.append(
-                    Check(what, share, f"at most {target.memory:.2f}", share <= target.memory)
-                )
-        most, peak = self.comparison.most_bytes, self.figures("sandloop").peak_bytes
-        if most and peak:
-            goal = f"under {most / 1e6:g}"
-            checks.append(Check("peak MB of sandloop", peak / 1e6, goal, peak < most))
-        return checks
+    name: str
+    summary: str
+    unit: str
+    machine: Mapping[str, object]
+    contenders: Mapping[str, Figures]
+    ratios: Sequence[Ratio]
+    bounds: Sequence[Bound]
 
     def met(self) -> bool:
-        return all(check.met for check in self.checks())
+        return all(r.met() for r in self.ratios) and all(b.met() for b in self.bounds)
 
-    def as_json(self) -> dict[str, object]:
-        return {
-            "name": self.comparison.name,
-            "unit": self.comparison.unit,
-            "units": self.measurement.units,
-            "contenders": {name: asdict(self.figures(name)) for name in self.measurement.samples},
-            "checks": [asdict(check) for check in self.checks()],
-        }
 
-    def as_text(self) -> str:
-        lines = [f"{self.comparison.name}: {self.comparison.summary}"]
-        width = max(map(len, self.measurement.samples))
-        for name in self.measurement.samples:
-            own = self.figures(name)
-            line = f"  {name:{width}}  median {own.median_seconds:7.3f} s  spread {own.spread:4.0%}"
-            line += f"  {own.per_second:7.1f} {self.comparison.unit}/s"
-            line += f"  peak {own.peak_bytes / 1e6:.1f} MB" if own.peak_bytes else ""
-            line += f", {own.bytes_each / 1e3:.1f} kB each" if own.bytes_each else ""
-            line += f"  longest stall {own.stall_seconds * 1e3:.0f} ms" if own.stall_seconds else ""
-            lines.append(line)
-        for check in self.checks():
-            verdict = f" (target: {check.target}, {'met' if check.met else 'MISSED'})"
-            lines.append(f"  {check.what}: {check.value:.2f}{verdict if check.target else ''}")
-        return "\n".join(lines)
+def figures_of(samples: Sequence[Sample], units: float) -> Figures:
+    seconds = [round(sample.seconds, 6) for sample in samples]
+    median = statistics.median(seconds)
+    peak = max((sample.peak_bytes for sample in samples if sample.peak_bytes), default=None)
+    idle = samples[0].idle_bytes
+    each = (peak - idle) / units if peak and idle else None
+    stall = max((run.stall_seconds for run in samples if run.stall_seconds), default=None)
+    return Figures(
+        seconds, (max(seconds) - min(seconds)) / median, units / median, peak, each, stall
+    )
+
+
+def ratios_of(target: Target, contenders: Mapping[str, Figures]) -> Iterator[Ratio]:
+    names = target.subject, target.peer
+    own, theirs = (contenders[name] for name in names)
+    rounds = [peer / subject for subject, peer in zip(own.seconds, theirs.seconds, strict=True)]
+    yield Ratio(*names, "fast", own.per_second / theirs.per_second, rounds, target.speed)
+    if target.memory and own.bytes_each and theirs.bytes_each:
+        yield Ratio(*names, "small", theirs.bytes_each / own.bytes_each, [], 1 / target.memory)
+
+
+def bounds_of(comparison: Comparison, own: Figures | None) -> Iterator[Bound]:
+    if comparison.most_bytes and own and own.peak_bytes:
+        yield Bound("peak", own.peak_bytes, comparison.most_bytes)
+    if comparison.most_bytes_each and own and own.bytes_each:
+        yield Bound("each", own.bytes_each, comparison.most_bytes_each)
+
+
+def report_on(
+    comparison: Comparison, measurement: Measurement, machine: Mapping[str, object]
+) -> Report:
+    contenders = {n: figures_of(runs, measurement.units) for n, runs in measurement.samples.items()}
+    ratios = [ratio for target in comparison.targets for ratio in ratios_of(target, contenders)]
+    bounds = list(bounds_of(comparison, contenders.get("sandloop")))
+    about = comparison.name, comparison.summary, comparison.unit
+    return Report(*about, machine, contenders, ratios, bounds)
+
+
+def as_json(reports: Sequence[Report]) -> str:
+    """A line for each comparison, so that a change to one shows as that."""
+    lines = ",\n".join(json.dumps(asdict(report)) for report in reports)
+    return f'{{"format": {FORMAT}, "comparisons": [\n{lines}\n]}}\n'
+
+
+def load(path: Path) -> dict[str, Report]:
+    if not path.exists():
+        return {}
+    document = json.loads(path.read_text())
+    if document["format"] != FORMAT:
+        raise BenchError(f"{path} has another format: remove it, and record everything anew")
+    reports = {}
+    for saved in document["comparisons"]:
+        saved["contenders"] = {name: Figures(**own) for name, own in saved["contenders"].items()}
+        saved["ratios"] = [Ratio(**ratio) for ratio in saved["ratios"]]
+        saved["bounds"] = [Bound(**bound) for bound in saved["bounds"]]
+        reports[saved["name"]] = Report(**saved)
+    return reports

@@ -3,13 +3,14 @@
 import json
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from measure import REPO, Command, Setting, timed
+from measure import REPO, Command, Sample, Setting, timed
 
 SANDLOOP = REPO / "build/sandloop"
+PROGRAMS = REPO / "build/bench"  # one for each C file here
 
 # What a command has in a local sandbox, so that no PYTHON* variable or user site tilts a peer.
 PLAIN_ENVIRONMENT = {"PATH": "/usr/bin:/bin", "HOME": "/nonexistent", "LANG": "C.UTF-8"}
@@ -22,6 +23,24 @@ def sandloop_run(setting: Setting, jobs: int, *words: str | Path) -> tuple[float
     results = [json.loads(line) for line in (out / "results.jsonl").read_bytes().splitlines()]
     shutil.rmtree(out)  # or the next run would resume this one
     return seconds, results
+
+
+def weighed(setting: Setting, command: Command) -> Command:
+    """GNU time takes the peak, since a child of this script would start with the script's own."""
+    return ["/usr/bin/time", "-f%M", "-o", setting.folder / "peak", *command]
+
+
+def peak_bytes(setting: Setting) -> int:
+    """Of the largest process of the latest command that was weighed."""
+    return int((setting.folder / "peak").read_text()) * 1024
+
+
+def self_timed(
+    command: Command, *, env: Mapping[str, str] | None = None, weigh: Setting | None = None
+) -> Sample:
+    """For a program that prints the seconds that its work took, and how much of it was done."""
+    seconds, done = timed(weighed(weigh, command) if weigh else command, env=env)[1].split()
+    return Sample(float(seconds), int(done), peak_bytes(weigh) if weigh else None)
 
 
 def bwrap(*shown: Path) -> list[str]:
