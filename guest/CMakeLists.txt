@@ -1,7 +1,7 @@
 file(GLOB shared_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
 list(REMOVE_ITEM shared_sources image.c)
 file(GLOB program_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} program/*.c)
-file(GLOB headers CONFIGURE_DEPENDS *.h program/*.h)
+file(GLOB headers CONFIGURE_DEPENDS *.h program/*.h program/*.py)
 
 # musl makes the program a tenth of the size, and so quicker to fork.
 find_program(SL_GUEST_CC musl-gcc REQUIRED DOC "The compiler of the static guest (musl-tools)")
