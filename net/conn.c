@@ -163,6 +163,14 @@ sl_status sl__conn_read(size_t *got, struct sl__conn *conn, void *buffer, size_t
     return rc;
 }
 
+void sl__conn_shrink(struct sl__conn *conn)
+{
+    if (conn->unread.size == 0)
+        free_input(conn);
+    if (conn->tls)
+        sl__tls_link_shrink(conn->tls);
+}
+
 bool sl__conn_is_quiet(struct sl__conn *conn)
 {
     bool blocked = false;

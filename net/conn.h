@@ -63,6 +63,9 @@ sl_status sl__conn_shutdown(struct sl__conn *conn, sl_deadline deadline, sl_erro
 /* How many bytes the system has taken to send. What it has not taken cannot have arrived. */
 uint64_t sl__conn_sent(const struct sl__conn *conn);
 
+/* Give up the buffers that hold nothing, since it may go unused for long. */
+void sl__conn_shrink(struct sl__conn *conn);
+
 /* Whether it is still open and has nothing to read. Does not wait. */
 bool sl__conn_is_quiet(struct sl__conn *conn);
 

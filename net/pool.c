@@ -208,6 +208,7 @@ void sl__pool_keep(struct sl__lane *lane, const struct sl__route *route, struct 
     *idle = (struct idle){.conn = conn, .route = *route, .expires = sl_after_ms(pool->idle_ms)};
     sl__list_append(&pool->idle, &idle->link);
     pool->idle_count++;
+    sl__conn_shrink(conn);
     sl__conn_on_close(conn, NULL, NULL);
     give_place_back(lane);
     trim_idle(pool, pool->max_idle);

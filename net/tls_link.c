@@ -243,6 +243,11 @@ static int read_data(struct sl__tls_link *link, void *buffer, size_t capacity)
     return MBEDTLS_ERR_SSL_UNEXPECTED_MESSAGE;
 }
 
+void sl__tls_link_shrink(struct sl__tls_link *link)
+{
+    sl__tls_buffers_release(&link->buffers, &link->ssl);
+}
+
 sl_status sl__tls_link_read(size_t *got, bool *blocked, struct sl__tls_link *link, void *buffer,
                             size_t capacity, sl_error *err)
 {
@@ -253,7 +258,7 @@ sl_status sl__tls_link_read(size_t *got, bool *blocked, struct sl__tls_link *lin
     *blocked = code == MBEDTLS_ERR_SSL_WANT_READ;
     link->peer_ended = code == MBEDTLS_ERR_SSL_PEER_CLOSE_NOTIFY;
     if (*blocked)
-        sl__tls_buffers_release(&link->buffers, &link->ssl);
+        sl__tls_link_shrink(link);
     if (code > 0 || *blocked || link->peer_ended)
         return SL_OK;
     return fail(link, code == 0 ? MBEDTLS_ERR_SSL_CONN_EOF : code, SL_FAULT_AMBIGUOUS, err);

@@ -28,6 +28,9 @@ sl_status sl__tls_link_handshake(bool *blocked, struct sl__tls_link *link, sl_er
 sl_status sl__tls_link_read(size_t *got, bool *blocked, struct sl__tls_link *link, void *buffer,
                             size_t capacity, sl_error *err);
 
+/* Give up its buffers, if it is between records. A read that is blocked does so too. */
+void sl__tls_link_shrink(struct sl__tls_link *link);
+
 /* Take one record's worth from the front of *bytes. */
 sl_status sl__tls_link_write(struct sl__tls_link *link, sl_bytes *bytes, sl_error *err);
 
