@@ -127,6 +127,9 @@ static void clear_up(struct provisioning *work, const sl_error *failure, sl_dead
         work->landed_by = sent + provider->terms.landing_ms;
         if (can_reconcile(provider))
             look_again_at_close(provider, DELAYS_TO_LAND * provider->retry_delay_ms);
+    } else {
+        /* Memory may have run out while a reply that said yes was being read. */
+        work->in_doubt = failure->status == SL_ENOMEM;
     }
 }
 
