@@ -202,12 +202,12 @@ static sl_status on_row(void *context, const struct sl__value *row,
 static sl_status follow_output(void *context, sl_error *err)
 {
     struct build *build = context;
-    sl_status rc = sl__engine_await(build->stream, SL_FOREVER, err);
+    sl_status rc = sl__api_await(&build->fetch->engine->api, build->stream, SL_FOREVER, err);
 
     if (rc == SL_EPROVIDER && is_syntax_error(err->message))
         return sl_fail(err, SL_ETEMPLATE, "%s", err->message);
     if (rc == SL_OK)
-        rc = sl__engine_read_rows(build->stream, on_row, build, SL_FOREVER, err);
+        rc = sl__api_read_rows(build->stream, on_row, build, SL_FOREVER, err);
     end_line(build);
     return rc;
 }
@@ -219,8 +219,8 @@ static sl_status start(struct build *build, sl_error *err)
     struct sl__engine_request request = {
         .method = "POST",
         .target = sl__engine_path("/build?rm=1&forcerm=1"),
-        .headers = SL_HTTP_HEADERS({"Content-Type", "application/x-tar"},
-                                   {"X-Registry-Config", build->logins.data}),
+        .type = "application/x-tar",
+        .headers = SL_HTTP_HEADERS({"X-Registry-Config", build->logins.data}),
         .upload = SL_UPLOAD_CHUNKED,
     };
 

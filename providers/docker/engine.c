@@ -1,7 +1,6 @@
 #include "providers/docker/engine.h"
 
 #include "net/fault.h"
-#include "net/lines.h"
 #include "providers/docker/endpoint.h"
 
 #include <limits.h>
@@ -18,14 +17,6 @@ enum {
 
 #define LARGEST_REPLY (256 * SL_MIB) /* a list of containers has no paging */
 
-static const struct sl__http_header json_headers[] = {{"Content-Type", "application/json"}, {NULL}};
-
-/* A request in HTTP's terms, with the storage that this takes. */
-struct outgoing {
-    struct sl__http_request request;
-    struct sl__buffer target;
-};
-
 struct sl__engine_target sl__engine_path(const char *format, ...)
 {
     struct sl__engine_target target = {0};
@@ -41,118 +32,59 @@ struct sl__engine_target sl__engine_path(const char *format, ...)
     return target;
 }
 
-static sl_status translate(struct outgoing *out, const struct sl__engine *engine,
-                           struct sl__engine_request *request, sl_error *err)
+/* The caller frees `target`, which the result points into. */
+static struct sl__api_request with_version(struct sl__buffer *target,
+                                           const struct sl__engine *engine,
+                                           struct sl__engine_request *request)
 {
-    sl_status rc = request->target.text.status;
-
-    *out = (struct outgoing){0};
-    if (request->status)
-        *request->status = 0;
+    *target = (struct sl__buffer){.status = request->target.text.status};
     if (engine->api_minor)
-        sl__buffer_printf(&out->target, "/v1.%u", engine->api_minor);
-    sl__buffer_append(&out->target, request->target.text.data, request->target.text.size);
+        sl__buffer_printf(target, "/v1.%u", engine->api_minor);
+    sl__buffer_append(target, request->target.text.data, request->target.text.size);
     sl__buffer_free(&request->target.text);
-
-    out->request = (struct sl__http_request){
+    return (struct sl__api_request){
         .method = request->method,
-        .target = out->target.data,
-        .headers = request->headers || !request->json ? request->headers : json_headers,
-        .body = request->json ? sl__buffer_bytes(request->json) : (sl_bytes){0},
-        .upload = request->upload,
-        .max_reply = LARGEST_REPLY,
+        .target = sl__api_target(target),
+        .body = request->json,
         .slow = request->slow,
+        .status = request->status,
+        .type = request->type,
+        .headers = request->headers,
+        .upload = request->upload,
     };
-    if (rc == SL_OK && request->json)
-        rc = request->json->status;
-    return sl__explain(err, rc == SL_OK ? out->target.status : rc);
 }
 
 sl_status sl__engine_exchange(struct sl__http_response *out, const struct sl__engine *engine,
                               struct sl__engine_request request, sl_deadline deadline,
                               sl_error *err)
 {
-    struct outgoing outgoing;
-    sl_status rc = translate(&outgoing, engine, &request, err);
+    struct sl__buffer target;
+    sl_status rc =
+        sl__api_exchange(out, &engine->api, with_version(&target, engine, &request), deadline, err);
 
-    *out = (struct sl__http_response){0};
-    if (rc == SL_OK)
-        rc = sl__http_call(out, engine->http, &outgoing.request, deadline, err);
-    sl__buffer_free(&outgoing.target);
-    if (request.status)
-        *request.status = out->status;
-    return rc == SL_OK ? sl__json_reply_check(out, NULL, err) : rc;
+    sl__buffer_free(&target);
+    return rc;
 }
 
 sl_status sl__engine_call(struct sl__json_reply *out, const struct sl__engine *engine,
                           struct sl__engine_request request, sl_deadline deadline, sl_error *err)
 {
-    struct sl__http_response response;
-    sl_status rc = sl__engine_exchange(&response, engine, request, deadline, err);
+    struct sl__buffer target;
+    sl_status rc =
+        sl__api_call(out, &engine->api, with_version(&target, engine, &request), deadline, err);
 
-    if (out)
-        *out = (struct sl__json_reply){0};
-    if (out && rc == SL_OK)
-        rc = sl__json_reply_parse(out, sl__buffer_bytes(&response.body), err);
-    sl__http_response_free(&response);
+    sl__buffer_free(&target);
     return rc;
 }
 
 sl_status sl__engine_start(struct sl__http_stream **out, const struct sl__engine *engine,
                            struct sl__engine_request request, sl_deadline deadline, sl_error *err)
 {
-    struct outgoing outgoing;
-    sl_status rc = translate(&outgoing, engine, &request, err);
+    struct sl__buffer target;
+    sl_status rc =
+        sl__api_start(out, &engine->api, with_version(&target, engine, &request), deadline, err);
 
-    *out = NULL;
-    if (rc == SL_OK)
-        rc = sl__http_start(out, engine->http, &outgoing.request, deadline, err);
-    sl__buffer_free(&outgoing.target);
-    return rc;
-}
-
-sl_status sl__engine_await(struct sl__http_stream *stream, sl_deadline deadline, sl_error *err)
-{
-    const struct sl__http_response *response;
-    sl_status rc = sl__http_await(&response, stream, deadline, err);
-
-    if (rc != SL_OK)
-        return rc;
-    if (response->status >= 300)
-        sl__http_read_all(stream, deadline, err); /* without its words, the status still tells */
-    return sl__json_reply_check(response, NULL, err);
-}
-
-static sl_status take_lines(struct sl__json_lines *lines, sl_bytes piece, sl__row_fn on_row,
-                            void *context, sl_error *err)
-{
-    for (;;) {
-        sl_bytes line;
-        sl_status rc = sl__explain(err, sl__json_lines_next(&line, lines, &piece));
-
-        if (rc != SL_OK || line.size == 0)
-            return rc;
-        rc = sl__json_reply_rows(line, on_row, context, err);
-        if (rc != SL_OK)
-            return rc;
-    }
-}
-
-sl_status sl__engine_read_rows(struct sl__http_stream *stream, sl__row_fn on_row, void *context,
-                               sl_deadline deadline, sl_error *err)
-{
-    struct sl__json_lines lines = {0};
-    sl_bytes piece;
-    sl_status rc;
-
-    do {
-        rc = sl__http_read(&piece, stream, deadline, err);
-        if (rc == SL_OK)
-            rc = take_lines(&lines, piece, on_row, context, err);
-    } while (rc == SL_OK && piece.size > 0);
-    if (rc == SL_OK)
-        rc = sl__json_reply_rows(sl__json_lines_rest(&lines), on_row, context, err);
-    sl__json_lines_free(&lines);
+    sl__buffer_free(&target);
     return rc;
 }
 
@@ -160,21 +92,27 @@ sl_status sl__engine_hijack(struct sl__conn **out, const struct sl__engine *engi
                             struct sl__engine_request request, sl_deadline deadline, sl_error *err)
 {
     struct sl__http_response response = {0};
-    struct outgoing outgoing;
-    sl_status rc = translate(&outgoing, engine, &request, err);
+    struct sl__buffer target;
+    struct sl__http_request upgrade = {
+        .method = request.method,
+        .target = with_version(&target, engine, &request).target,
+        .headers = SL_HTTP_HEADERS({"Content-Type", request.json ? "application/json" : NULL}),
+        .body = request.json ? sl__buffer_bytes(request.json) : (sl_bytes){0},
+    };
+    sl_status rc =
+        sl__explain(err, target.status || !request.json ? target.status : request.json->status);
 
     *out = NULL;
     if (rc == SL_OK)
-        rc =
-            sl__http_upgrade(out, &response, engine->http, &outgoing.request, "tcp", deadline, err);
-    if (rc == SL_OK && !*out && (rc = sl__json_reply_check(&response, NULL, err)) == SL_OK)
+        rc = sl__http_upgrade(out, &response, engine->api.http, &upgrade, "tcp", deadline, err);
+    if (rc == SL_OK && !*out && (rc = sl__api_check(&engine->api, &response, err)) == SL_OK)
         rc =
             sl__with_fault(err, SL_FAULT_AMBIGUOUS,
                            sl_fail(err, SL_EPROTOCOL, "the engine did not switch to a raw stream"));
     if (request.status)
         *request.status = response.status;
     sl__http_response_free(&response);
-    sl__buffer_free(&outgoing.target);
+    sl__buffer_free(&target);
     return rc;
 }
 
@@ -234,9 +172,9 @@ sl_status sl__engine_open(struct sl__engine *engine, const struct sl__settings *
     struct sl__arena strings = {0};
     sl_status rc = sl__endpoint_options(&opts, settings, &strings, err);
 
-    *engine = (struct sl__engine){0};
+    *engine = (struct sl__engine){.api.max_reply = LARGEST_REPLY};
     if (rc == SL_OK)
-        rc = sl__http_open(&engine->http, &opts, err);
+        rc = sl__http_open(&engine->api.http, &opts, err);
     sl__arena_free(&strings);
     if (rc == SL_OK)
         rc = negotiate(engine, deadline, err);
@@ -250,6 +188,6 @@ sl_status sl__engine_open(struct sl__engine *engine, const struct sl__settings *
 
 void sl__engine_close(struct sl__engine *engine)
 {
-    sl__http_close(engine->http);
-    engine->http = NULL;
+    sl__http_close(engine->api.http);
+    engine->api.http = NULL;
 }

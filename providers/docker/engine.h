@@ -5,11 +5,10 @@
 #ifndef SL_PROVIDERS_DOCKER_ENGINE_H
 #define SL_PROVIDERS_DOCKER_ENGINE_H
 
-#include "providers/json_reply.h"
-#include "sandbox/settings.h"
+#include "providers/api.h"
 
 struct sl__engine {
-    struct sl__http *http;
+    struct sl__api api;
     unsigned api_minor; /* of version 1 */
     bool is_podman;
 };
@@ -25,11 +24,12 @@ struct sl__engine_target sl__engine_path(const char *format, ...) SL_PRINTF(1, 2
 struct sl__engine_request {
     const char *method; /* default GET */
     struct sl__engine_target target;
-    const struct sl__buffer *json;         /* the body, if there is one; its status is checked */
-    const struct sl__http_header *headers; /* in place of those that go with `json` */
-    enum sl__http_upload upload;           /* for sl__engine_start() */
-    bool slow;                             /* as in net/http.h */
-    int *status;                           /* receives the HTTP status, or 0 */
+    const struct sl__buffer *json; /* the body, if there is one; its status is checked */
+    const char *type;              /* of a streamed body */
+    const struct sl__http_header *headers;
+    enum sl__http_upload upload; /* for sl__engine_start() */
+    bool slow;                   /* as in net/http.h */
+    int *status;                 /* receives the HTTP status, or 0 */
 };
 
 /* Connect, and agree on a version. The caller closes it whatever the result. */
@@ -46,16 +46,9 @@ sl_status sl__engine_exchange(struct sl__http_response *out, const struct sl__en
                               struct sl__engine_request request, sl_deadline deadline,
                               sl_error *err);
 
-/* Send the head of a streamed call. The caller owns *out. */
+/* Send the head of a streamed call, which goes on as in api.h. The caller owns *out. */
 sl_status sl__engine_start(struct sl__http_stream **out, const struct sl__engine *engine,
                            struct sl__engine_request request, sl_deadline deadline, sl_error *err);
-
-/* Wait for a streamed call's status, and read the body too if that is an error. */
-sl_status sl__engine_await(struct sl__http_stream *stream, sl_deadline deadline, sl_error *err);
-
-/* Read a body of JSON lines, and hand over each as soon as it is whole. `on_row` may wait. */
-sl_status sl__engine_read_rows(struct sl__http_stream *stream, sl__row_fn on_row, void *context,
-                               sl_deadline deadline, sl_error *err);
 
 /* Hijack a connection, for attach or exec. The caller owns *out. */
 sl_status sl__engine_hijack(struct sl__conn **out, const struct sl__engine *engine,

@@ -230,7 +230,8 @@ static sl_status get(struct file_work *work, sl_error *err)
     rc = sl__engine_start(&work->download, &work->container->docker->engine, request,
                           work->deadline, err);
     if (rc == SL_OK)
-        rc = sl__engine_await(work->download, work->deadline, err);
+        rc = sl__api_await(&work->container->docker->engine.api, work->download, work->deadline,
+                           err);
     if (rc == SL_OK)
         rc = read_archive(work, err);
     sl__http_stream_close(work->download);

@@ -180,8 +180,8 @@ static bool guest_died(void *context)
     sl__url_add_query(&request.target.text, "filters", filters);
     if (sl__engine_start(&events, &container->docker->engine, request, deadline, &ignored) ==
             SL_OK &&
-        sl__engine_await(events, deadline, &ignored) == SL_OK)
-        sl__engine_read_rows(events, hear_event, &inquest, deadline, &ignored);
+        sl__api_await(&container->docker->engine.api, events, deadline, &ignored) == SL_OK)
+        sl__api_read_rows(events, hear_event, &inquest, deadline, &ignored);
     sl__http_stream_close(events);
     return inquest.died_badly && !inquest.killed_from_outside;
 }

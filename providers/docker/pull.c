@@ -111,9 +111,9 @@ static sl_status request_and_follow(void *context, sl_error *err)
 
     sl_status rc = sl__engine_start(&stream, pull->fetch->engine, request, SL_FOREVER, err);
     if (rc == SL_OK)
-        rc = sl__engine_await(stream, SL_FOREVER, err);
+        rc = sl__api_await(&pull->fetch->engine->api, stream, SL_FOREVER, err);
     if (rc == SL_OK)
-        rc = sl__engine_read_rows(stream, on_row, pull, SL_FOREVER, err);
+        rc = sl__api_read_rows(stream, on_row, pull, SL_FOREVER, err);
     sl__http_stream_close(stream); /* which stops a pull that has not ended */
     return rc == SL_OK ? SL_OK : sl__fetch_diagnose(err, pull->login.size > 0);
 }

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 struct sl__upload {
+    const struct sl__engine *engine;
     struct sl__http_stream *stream;
     struct sl__tar_writer *tar;
     sl_deadline deadline;
@@ -46,6 +47,7 @@ sl_status sl__upload_open(struct sl__upload **out, const struct sl__container *c
     *out = upload;
     if (!upload)
         return sl__no_memory(err);
+    upload->engine = &container->docker->engine;
     upload->deadline = deadline;
     upload->name = name;
 
@@ -53,13 +55,12 @@ sl_status sl__upload_open(struct sl__upload **out, const struct sl__container *c
     struct sl__engine_request request = {
         .method = "PUT",
         .target = sl__engine_path("/containers/%s/archive?noOverwriteDirNonDir=1", container->id),
-        .headers = SL_HTTP_HEADERS({"Content-Type", "application/x-tar"}),
+        .type = "application/x-tar",
         .upload = SL_UPLOAD_CHUNKED,
     };
     sl__url_add_query(&request.target.text, "path", folder);
 
-    sl_status rc =
-        sl__engine_start(&upload->stream, &container->docker->engine, request, deadline, err);
+    sl_status rc = sl__engine_start(&upload->stream, upload->engine, request, deadline, err);
     if (rc == SL_OK)
         rc = sl__tar_writer_open(&upload->tar, &tar, err);
     return rc == SL_OK ? add_parents(upload, err) : rc;
@@ -87,7 +88,7 @@ sl_status sl__upload_take(struct sl__upload *upload, const struct sl__tree_event
         return rc;
     rc = sl__http_finish(upload->stream, upload->deadline, err);
     if (rc == SL_OK)
-        rc = sl__engine_await(upload->stream, upload->deadline, err);
+        rc = sl__api_await(&upload->engine->api, upload->stream, upload->deadline, err);
     return rc == SL_OK ? sl__http_read_all(upload->stream, upload->deadline, err) : rc;
 }
 
