@@ -64,11 +64,15 @@ static sl_status take_entry(void *context, const struct sl__value *row, struct s
     return sl__entry_read(&kept->entry, row, &kept->arena, err);
 }
 
-static void probe_lock(void *context)
+static sl_status probe(void *context, sl_error *err)
 {
     sl_kept *kept = context;
 
     kept->entry.info.held = sl__registry_is_held(kept->registry, kept->id.text);
+    if (sl__registry_lacks(kept->registry, kept->id.text))
+        return sl_fail(err, SL_EKEPT_NOT_FOUND, "kept sandbox %s has just been stopped",
+                       kept->id.text);
+    return SL_OK;
 }
 
 /* An entry that cannot be read still opens, so that it can be listed and forgotten. */
@@ -85,8 +89,7 @@ static sl_status load(sl_kept *kept, sl_error *err)
         kept->entry = (struct sl__kept_entry){.info.problem =
                                                   sl__arena_string(&kept->arena, failure.message)};
     kept->entry.info.id = kept->id.text;
-    sl__offload(probe_lock, kept);
-    return kept->arena.failed ? sl__no_memory(err) : SL_OK;
+    return kept->arena.failed ? sl__no_memory(err) : sl__offload_status(probe, kept, err);
 }
 
 static sl_status open_by_id(sl_kept **out, sl_registry *registry, sl_kept_id id, sl_error *err)
@@ -187,6 +190,24 @@ static int oldest_first(const void *a, const void *b)
     return strcmp(first->id, second->id);
 }
 
+/* *count becomes how many were opened: some may have been stopped since the scan. */
+static sl_status open_each(sl_kept **out, size_t *count, sl_registry *registry,
+                           const sl_kept_id *ids, sl_error *err)
+{
+    size_t wanted = *count;
+    sl_error failure;
+
+    *count = 0;
+    for (size_t i = 0; i < wanted; i++) {
+        sl_status rc = open_by_id(&out[*count], registry, ids[i], &failure);
+
+        if (rc != SL_OK && rc != SL_EKEPT_NOT_FOUND)
+            return sl__error_copy(err, &failure);
+        *count += rc == SL_OK;
+    }
+    return SL_OK;
+}
+
 sl_status sl_kept_list(sl_registry *registry, sl_kept_fn visit, void *context, sl_error *err)
 {
     struct scan scan = {registry, ""};
@@ -198,8 +219,8 @@ sl_status sl_kept_list(sl_registry *registry, sl_kept_fn visit, void *context, s
         sl__buffer_free(&scan.ids);
         return sl__no_memory(err);
     }
-    for (size_t i = 0; rc == SL_OK && i < count; i++)
-        rc = open_by_id(&entries[i], registry, ((const sl_kept_id *)scan.ids.data)[i], err);
+    if (rc == SL_OK)
+        rc = open_each(entries, &count, registry, (const sl_kept_id *)scan.ids.data, err);
     if (rc == SL_OK)
         qsort(entries, count, sizeof(sl_kept *), oldest_first);
     for (size_t i = 0; i < count; i++) {

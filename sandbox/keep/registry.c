@@ -1,6 +1,7 @@
 #include "sandbox/keep/registry.h"
 
 #include "formats/host_file.h"
+#include "formats/utf8.h"
 #include "guest/remove.h"
 #include "guest/unpack.h"
 #include "runtime/error.h"
@@ -71,6 +72,8 @@ static sl_status locate(sl_registry *out, const char *folder, sl_error *err)
     if ((size_t)snprintf(out->folder, sizeof out->folder, "%s%s%s%s", current, *current ? "/" : "",
                          folder, suffix) >= sizeof out->folder)
         return sl_fail(err, SL_ELIMIT, "the path of the registry is too long");
+    if (sl__utf8_span(sl__text(out->folder)) < strlen(out->folder)) /* it goes into labels */
+        return sl_fail(err, SL_EKEPT, "the path of the registry is not UTF-8: set SANDLOOP_STATE");
     return SL_OK;
 }
 
@@ -144,13 +147,17 @@ sl_status sl__registry_scan(struct sl__buffer *out, const sl_registry *registry,
     return sl__explain(err, out->status);
 }
 
+bool sl__registry_lacks(const sl_registry *registry, const char *id)
+{
+    return access(sl__kept_path(registry, id, NULL).text, F_OK) != 0 &&
+           (errno == ENOENT || errno == ENOTDIR);
+}
+
 static bool may_have(const char *folder, const char *id)
 {
     sl_registry registry;
 
-    return locate(&registry, folder, NULL) == SL_OK &&
-           (access(sl__kept_path(&registry, id, NULL).text, F_OK) == 0 ||
-            (errno != ENOENT && errno != ENOTDIR));
+    return locate(&registry, folder, NULL) == SL_OK && !sl__registry_lacks(&registry, id);
 }
 
 bool sl__registry_keeps(const char *folder, const char *token)

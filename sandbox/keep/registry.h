@@ -41,6 +41,9 @@ sl_status sl__registry_prepare(void *registry, sl_error *err);
 sl_status sl__registry_scan(struct sl__buffer *out, const sl_registry *registry, const char *prefix,
                             sl_error *err);
 
+/* Whether it surely has no such entry. */
+bool sl__registry_lacks(const sl_registry *registry, const char *id);
+
 /* Whether the sandbox with `token` is kept in `folder` or in the user's own registry. In doubt it
  * is. */
 bool sl__registry_keeps(const char *folder, const char *token);
