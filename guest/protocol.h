@@ -90,6 +90,10 @@ enum sl__setup_field {
     SL__SETUP_TTL_MS = 't',
     SL__SETUP_PROCESSES = 'p',
     SL__SETUP_SAMPLED_MEMORY = 'm', /* a limit for the guest to enforce, where no cgroup does */
+    /* The warm parent's interpreter and options, its variables, and what it imports. */
+    SL__SETUP_WARM_ARG = 'A',
+    SL__SETUP_WARM_ENV = 'E',
+    SL__SETUP_PRELOAD = 'I',
 };
 
 enum sl__command_field {
@@ -126,10 +130,13 @@ enum sl__launch_field {
     SL__LAUNCH_SOURCE = 's', /* one of the next two follows it */
     SL__LAUNCH_TARGET = 't',
     SL__LAUNCH_WRITABLE_TARGET = 'w',
+    SL__LAUNCH_PARENT = 'P',   /* a number: it is to hold the warm parent of that number */
+    SL__LAUNCH_CHILD_OF = 'C', /* it is to be nested in that parent's sandbox */
 };
 
 enum {
-    SL__MOST_MOUNTS = 64
+    SL__MOST_MOUNTS = 64,
+    SL__OWN_PROCESSES = 2, /* the guest and a command's keeper count against a process limit too */
 };
 
 /* The exit status of a pod's first process that could still reach the cluster. */

@@ -1,7 +1,6 @@
 #include "providers/launcher.h"
 
 #include "guest/image.h"
-#include "guest/remove.h"
 #include "providers/gateway.h"
 #include "runtime/child.h"
 #include "runtime/error.h"
@@ -26,17 +25,6 @@ struct sl__launcher {
     struct sl__child *process;
     struct sl__socket *control;
     unsigned generation;
-};
-
-struct launched {
-    struct sl__box box;
-    struct sl__launcher *launcher;
-    unsigned generation;
-    struct sl__socket *socket;
-    struct sl__channel *channel;
-    const char *made;
-    struct sl__arena strings;
-    char input[2 * SL__FRAME_PAYLOAD];
 };
 
 size_t sl__core_count(void)
@@ -181,126 +169,16 @@ sl_status sl__launcher_adopt(struct sl__launcher *launcher, const char *folder,
     return request(launcher, &packet, -1, deadline, err);
 }
 
-static sl_status read_guest(sl_bytes *out, void *context, sl_error *err)
+sl_status sl__launcher_ask(unsigned *generation, struct sl__launcher *launcher,
+                           struct sl__buffer *packet, int fd, sl_deadline deadline, sl_error *err)
 {
-    struct launched *launched = context;
+    sl_status rc = request(launcher, packet, fd, deadline, err);
 
-    out->data = launched->input;
-    return sl__socket_read(&out->size, launched->socket, launched->input, sizeof launched->input,
-                           SL_FOREVER, err);
-}
-
-static sl_status write_guest(void *context, sl_bytes bytes, sl_error *err)
-{
-    const struct launched *launched = context;
-
-    return sl__socket_write(launched->socket, bytes, SL_FOREVER, err);
-}
-
-static bool its_launcher_lives(void *context)
-{
-    const struct launched *launched = context;
-
-    return launched->generation == launched->launcher->generation && is_running(launched->launcher);
-}
-
-static sl_status start_guest(struct launched *launched, const struct sl__launch *launch,
-                             sl_deadline deadline, sl_error *err)
-{
-    struct sl__buffer packet = {0};
-    int far_end;
-
-    if (launched->strings.failed || launch->fields.status || launch->setup.status)
-        return sl__no_memory(err);
-    if (launch->fields.size > SL__FRAME_PAYLOAD)
-        return sl_fail(err, SL_ELIMIT, "the mounts' paths come to more than 64 KiB");
-
-    sl_status rc = sl__socket_pair(&launched->socket, &far_end, SOCK_STREAM, err);
-    if (rc != SL_OK)
-        return rc;
-    sl__append_frame(&packet, SL__FILTER, 0, launch->filter);
-    sl__append_frame(&packet, SL__LAUNCH, 0, sl__buffer_bytes(&launch->fields));
-    rc = request(launched->launcher, &packet, far_end, deadline, err);
-    launched->generation = launched->launcher->generation;
-    close(far_end);
+    *generation = launcher->generation;
     return rc;
 }
 
-static void name_box(struct launched *launched, const struct sl__launch *launch, const char *token)
+bool sl__launcher_lives(const struct sl__launcher *launcher, unsigned generation)
 {
-    launched->box = (struct sl__box){
-        .ops = &sl__channel_ops,
-        .id = token,
-        .workdir = sl__arena_string(&launched->strings, launch->workdir),
-        .user = launch->user,
-    };
-    launched->made = sl__arena_string(&launched->strings, launch->made);
-}
-
-sl_status sl__launch(struct sl__box **out, struct sl__launcher *launcher, struct sl__launch *launch,
-                     const struct sl__order *order, sl_deadline deadline, sl_error *err)
-{
-    struct launched *launched = malloc(sizeof *launched);
-    sl_status rc = launched ? SL_OK : sl__no_memory(err);
-
-    if (launched) {
-        memset(launched, 0, offsetof(struct launched, input));
-        launched->launcher = launcher;
-        name_box(launched, launch, order->token);
-        sl__field(&launch->setup, SL__SETUP_WORKDIR, launch->workdir);
-        *out = &launched->box;
-        rc = start_guest(launched, launch, deadline, err);
-    }
-    if (launched && rc == SL_OK) {
-        struct sl__transport transport = {read_guest, write_guest, its_launcher_lives, launched};
-
-        rc = sl__channel_open(&launched->channel, transport, sl__buffer_bytes(&launch->setup),
-                              order->opts.ttl_ms, deadline, err);
-        launched->box.self = launched->channel;
-        if (rc == SL_OK)
-            rc = sl__gateway_open(launched->channel, order, deadline, err);
-    }
-    sl__buffer_free(&launch->fields);
-    sl__buffer_free(&launch->setup);
-    return rc;
-}
-
-/* Its guest has died with the launcher, but a cgroup is busy until the commands have too. */
-static void remove_made(void *context)
-{
-    enum {
-        TRIES = 200,
-        PAUSE_US = 10 * 1000
-    };
-    const struct launched *launched = context;
-
-    for (int tries = 1; sl__remove_tree(launched->made) == EBUSY && tries < TRIES; tries++)
-        usleep(PAUSE_US);
-}
-
-/* The far end stays open until all that ran in the sandbox is dead. */
-static sl_status await_end(struct launched *launched, sl_deadline deadline, sl_error *err)
-{
-    sl_status rc = SL_OK;
-
-    sl__socket_shutdown(launched->socket);
-    for (size_t got = 1; rc == SL_OK && got > 0;)
-        rc = sl__socket_read(&got, launched->socket, launched->input, sizeof launched->input,
-                             deadline, err);
-    if (launched->made && !its_launcher_lives(launched))
-        sl__offload(remove_made, launched);
-    return rc == SL_ECLOSED ? SL_OK : rc;
-}
-
-sl_status sl__launched_destroy(struct sl__box *box, sl_deadline deadline, sl_error *err)
-{
-    struct launched *launched = SL_CONTAINER(box, struct launched, box);
-
-    sl__channel_close(launched->channel);
-
-    sl_status rc = launched->socket ? await_end(launched, deadline, err) : SL_OK;
-    sl__socket_close(launched->socket);
-    sl__arena_free(&launched->strings);
-    free(launched);
-    return rc;
+    return generation == launcher->generation && is_running(launcher);
 }

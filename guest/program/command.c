@@ -5,6 +5,7 @@
 #include "pipes.h"
 #include "processes.h"
 #include "tunnels.h"
+#include "warm.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -45,8 +46,46 @@ static void finish(struct command *command, struct report report)
     sl__store_le(payload + 13, report.cpu_wait_us, 8);
     outbox_send(SL__ENDED, command->id, payload, sizeof payload);
     command->ended = true;
-    close_if_open(&command->pipes[PIPE_REPORT]);
+    if (report.is_last)
+        command->keeper = 0;
+    if (!command->is_warm || !command->keeper)
+        close_if_open(&command->pipes[PIPE_REPORT]);
     drop_input(command);
+}
+
+static struct command *kept_by(pid_t keeper)
+{
+    struct command *command = commands;
+
+    while (command && command->keeper != keeper)
+        command = command->next;
+    return command;
+}
+
+static bool is_keeper(pid_t child)
+{
+    return kept_by(child) != NULL;
+}
+
+/* Whatever has no keeper is a stray, so disowning one dooms exactly its command's processes. */
+static void kill_tree(struct command *command)
+{
+    bool alone = true;
+
+    command->keeper = 0;
+    for (const struct command *other = commands; other; other = other->next)
+        alone = alone && other->keeper == 0;
+    if (alone && getpid() == 1)
+        kill(-1, SIGKILL); /* all at once, which no fork can outrun */
+    kill_strays(is_keeper);
+}
+
+/* Unless it had nothing left to keep, only SIGKILL can have ended it. */
+static void warm_keeper_ended(struct command *command)
+{
+    kill_tree(command);
+    if (!command->ended)
+        finish(command, (struct report){SL__GUEST_SIGNALLED, SIGKILL});
 }
 
 static void read_report(struct command *command)
@@ -56,10 +95,13 @@ static void read_report(struct command *command)
     if (command->pipes[PIPE_REPORT] < 0)
         return;
     ssize_t size = read(command->pipes[PIPE_REPORT], &report, sizeof report);
-    if (size == sizeof report)
+    if (size == sizeof report && !command->ended) {
         finish(command, report);
-    else if (size >= 0)
+    } else if (size >= 0) {
         close_if_open(&command->pipes[PIPE_REPORT]);
+        if (command->is_warm && command->keeper)
+            warm_keeper_ended(command);
+    }
 }
 
 static struct command_spec read_spec(sl_bytes fields)
@@ -105,33 +147,6 @@ static pid_t fork_expendable(void)
     return child;
 }
 
-static struct command *kept_by(pid_t keeper)
-{
-    struct command *command = commands;
-
-    while (command && command->keeper != keeper)
-        command = command->next;
-    return command;
-}
-
-static bool is_keeper(pid_t child)
-{
-    return kept_by(child) != NULL;
-}
-
-/* Whatever has no keeper is a stray, so disowning one dooms exactly its command's processes. */
-static void kill_tree(struct command *command)
-{
-    bool alone = true;
-
-    command->keeper = 0;
-    for (const struct command *other = commands; other; other = other->next)
-        alone = alone && other->keeper == 0;
-    if (alone && getpid() == 1)
-        kill(-1, SIGKILL); /* all at once, which no fork can outrun */
-    kill_strays(is_keeper);
-}
-
 static void kill_all(struct command *chore)
 {
     for (struct command *command = commands; command; command = command->next) {
@@ -150,14 +165,15 @@ static void start_keeper(struct command *command, const struct command_spec *spe
 {
     int far_ends[PIPE_COUNT] = {-1, -1, -1, -1};
     bool no_terminal = spec->terminal && !open_terminal(command, far_ends, spec->terminal);
-    pid_t keeper = !no_terminal && open_pipes(command, far_ends) ? fork_expendable() : -1;
+    bool has_pipes = !no_terminal && open_pipes(command, far_ends);
+    const int stdio[3] = {far_ends[PIPE_STDIN], far_ends[PIPE_STDOUT],
+                          far_ends[spec->merge ? PIPE_STDOUT : PIPE_STDERR]};
+    pid_t keeper = -1;
 
-    if (keeper == 0) {
-        int stdio[3] = {far_ends[PIPE_STDIN], far_ends[PIPE_STDOUT],
-                        far_ends[spec->merge ? PIPE_STDOUT : PIPE_STDERR]};
-
+    if (has_pipes)
+        keeper = start_warm(command, spec, stdio) ? command->keeper : fork_expendable();
+    if (keeper == 0)
         keep(spec, stdio, far_ends[PIPE_REPORT]);
-    }
     if (keeper < 0)
         finish(command, (struct report){
                             no_terminal ? SL__GUEST_NO_TERMINAL : SL__GUEST_NO_RESOURCES, errno});
@@ -324,7 +340,16 @@ static void keeper_ended(struct command *command, int status)
 static bool is_spent(const struct command *command)
 {
     return command->ended && !command->keeper && command->pipes[PIPE_STDOUT] < 0 &&
-           command->pipes[PIPE_STDERR] < 0;
+           command->pipes[PIPE_STDERR] < 0 && command->pipes[PIPE_REPORT] < 0;
+}
+
+bool has_warm_keeper(void)
+{
+    const struct command *command = commands;
+
+    while (command && !(command->is_warm && command->keeper))
+        command = command->next;
+    return command != NULL;
 }
 
 void commands_tidy(void)

@@ -24,6 +24,7 @@ struct command {
     pid_t keeper; /* 0 once reaped */
     int pipes[PIPE_COUNT];
     bool has_terminal;
+    bool is_warm;
 
     char *input; /* its fields until it starts, and then stdin that the pipe has not taken */
     size_t input_size;
@@ -52,6 +53,8 @@ void command_kill(struct command *command, enum sl__guest_ending why);
 
 /* Kill those whose time is up. Returns when it is next due. */
 uint64_t commands_keep_clocks(void);
+
+bool has_warm_keeper(void);
 
 /* Reap children, and forget the commands that nothing is left of. */
 void commands_tidy(void);

@@ -13,11 +13,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* The guest and the keeper count against the process limit too, and are not the command's. */
-enum {
-    OWN_PROCESSES = 2
-};
-
 struct launch {
     int report_pipe;
     bool has_terminal;
@@ -26,6 +21,11 @@ struct launch {
     const char *user_spec;
     struct user user;
 };
+
+uint64_t process_limit(void)
+{
+    return settings.processes + SL__OWN_PROCESSES;
+}
 
 struct report report_of(int wait_status)
 {
@@ -98,7 +98,7 @@ static void take_place(const struct launch *launch)
 /* It shares the keeper's memory until the exec, so it makes system calls and nothing else. */
 static _Noreturn void become_command(const struct launch *launch)
 {
-    struct rlimit most = {settings.processes + OWN_PROCESSES, settings.processes + OWN_PROCESSES};
+    struct rlimit most = {process_limit(), process_limit()};
     sigset_t none;
 
     setsid();
@@ -123,6 +123,16 @@ static uint64_t children_cpu_ms(void)
            (uint64_t)(used.ru_utime.tv_usec + used.ru_stime.tv_usec) / 1000;
 }
 
+/* Returns whether no child is left. */
+static bool reap_finished(void)
+{
+    pid_t ended;
+
+    while ((ended = waitpid(-1, NULL, WNOHANG)) > 0)
+        continue;
+    return ended < 0;
+}
+
 static _Noreturn void run_and_reap(const struct launch *launch)
 {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -143,6 +153,7 @@ static _Noreturn void run_and_reap(const struct launch *launch)
             continue;
         struct report report = report_of(status);
 
+        report.is_last = reap_finished();
         report.cpu_ms = children_cpu_ms();
         write_all(launch->report_pipe, &report, sizeof report);
         command = 0;

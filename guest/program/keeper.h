@@ -25,7 +25,11 @@ struct report {
     int number;
     uint64_t cpu_ms;
     uint64_t cpu_wait_us; /* only of one that the guest has killed */
+    bool is_last;         /* nothing is left to keep */
 };
+
+/* RLIMIT_NPROC for commands, if there is a limit. */
+uint64_t process_limit(void);
 
 struct report report_of(int wait_status);
 

@@ -37,6 +37,7 @@ struct sandbox {
     int channel;
     char *cgroup;
     char *folder;
+    struct nest nest;
 };
 
 static struct {
@@ -77,10 +78,14 @@ static void clean_up(struct sandbox sandbox)
     }
     if (sandbox.cgroup)
         rmdir(sandbox.cgroup);
+    if (sandbox.nest.number)
+        close_nest(&sandbox.nest);
     /* A guest that is just starting may hold a copy, so closing would not be enough. */
-    epoll_ctl(launcher.events, EPOLL_CTL_DEL, sandbox.channel, NULL);
-    shutdown(sandbox.channel, SHUT_RDWR);
-    close(sandbox.channel);
+    if (sandbox.channel >= 0) {
+        epoll_ctl(launcher.events, EPOLL_CTL_DEL, sandbox.channel, NULL);
+        shutdown(sandbox.channel, SHUT_RDWR);
+        close(sandbox.channel);
+    }
     free(sandbox.cgroup);
     free(sandbox.folder);
 }
@@ -133,7 +138,7 @@ static void read_plan(struct plan *plan, sl_bytes fields)
             plan->as_root = true;
             break;
         case SL__LAUNCH_NETWORK:
-            plan->network = true;
+            plan->network = plan->surroundings.shares_network = true;
             break;
         case SL__LAUNCH_DISK:
             plan->disk = number(text);
@@ -148,6 +153,12 @@ static void read_plan(struct plan *plan, sl_bytes fields)
             break;
         case SL__LAUNCH_ROOTFS:
             add_tree(plan, text, NULL, false);
+            break;
+        case SL__LAUNCH_PARENT:
+            plan->parent_number = number(text);
+            break;
+        case SL__LAUNCH_CHILD_OF:
+            plan->child_of = number(text);
             break;
         case SL__LAUNCH_WORKDIR:
             plan->workdir = text;
@@ -177,21 +188,61 @@ static pid_t start_unisolated(const struct plan *plan)
     return guest;
 }
 
+static pid_t start_parent(struct plan *plan, struct nest *nest)
+{
+    int ends[2];
+
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) {
+        refuse(plan->channel, SL__REFUSED_SYSTEM, "make a socket");
+        return -1;
+    }
+    *nest = (struct nest){plan->parent_number, -1, -1, ends[0]};
+    plan->nest = nest;
+    plan->surroundings.warm_parent = ends[1];
+
+    pid_t first = start_isolated(plan);
+    close(ends[1]);
+    return first;
+}
+
+static pid_t start_child(struct plan *plan)
+{
+    for (size_t i = 0; i < launcher.count; i++) {
+        plan->nest = &launcher.sandboxes[i].nest;
+        if (plan->nest->number == plan->child_of) {
+            plan->surroundings.warm_parent = plan->nest->requests;
+            return start_isolated(plan);
+        }
+    }
+    errno = ESRCH;
+    refuse(plan->channel, SL__REFUSED_SYSTEM, "find the warm parent");
+    return -1;
+}
+
+static pid_t start(struct plan *plan, struct nest *nest)
+{
+    if (plan->unisolated_folder)
+        return start_unisolated(plan);
+    if (plan->parent_number)
+        return start_parent(plan, nest);
+    return plan->child_of ? start_child(plan) : start_isolated(plan);
+}
+
 static void launch(int channel, sl_bytes filter, sl_bytes fields)
 {
     struct plan plan = {
         .channel = channel,
         .filter = filter,
-        .surroundings = {channel, channel, -1, -1, -1},
+        .surroundings = {channel, channel, -1, -1, -1, -1},
     };
 
     read_plan(&plan, fields);
     struct sandbox sandbox = {
-        .guest = plan.unisolated_folder ? start_unisolated(&plan) : start_isolated(&plan),
         .channel = channel,
         .cgroup = plan.cgroup ? strdup(plan.cgroup) : NULL,
         .folder = plan.unisolated_folder ? strdup(plan.unisolated_folder) : NULL,
     };
+    sandbox.guest = start(&plan, &sandbox.nest);
     close_if_open(&plan.surroundings.cgroup_entry);
     close_if_open(&plan.surroundings.oom_events);
     for (size_t i = 0; i < plan.tree_count; i++)
@@ -201,10 +252,14 @@ static void launch(int channel, sl_bytes filter, sl_bytes fields)
         clean_up(sandbox);
         return;
     }
+    /* The host must hear of a parent's end before that of the sandboxes which it takes along. */
+    if (plan.parent_number)
+        close_if_open(&sandbox.channel);
     launcher.sandboxes = resize(launcher.sandboxes, launcher.count + 1, sizeof sandbox);
     launcher.sandboxes[launcher.count++] = sandbox;
     /* In namespaces, a guest ends itself at a half-close. It is killed only at a full one. */
-    if (!watch(channel, (sandbox.folder ? EPOLLRDHUP : EPOLLHUP) | EPOLLONESHOT, sandbox.guest))
+    if (!plan.parent_number &&
+        !watch(channel, (sandbox.folder ? EPOLLRDHUP : EPOLLHUP) | EPOLLONESHOT, sandbox.guest))
         kill(sandbox.guest, SIGKILL);
 }
 

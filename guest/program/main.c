@@ -33,6 +33,7 @@ int main(int argc, char **argv)
             .from_host = STDIN_FILENO,
             .to_host = STDOUT_FILENO,
             .cgroup_entry = -1,
+            .warm_parent = -1,
             .oom_events = open_oom_events(),
             .oom_score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC),
         });

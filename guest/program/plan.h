@@ -13,6 +13,14 @@ struct tree {
     int detached; /* its mounts, once cloned */
 };
 
+/* What the launcher keeps of a warm parent's sandbox, to make others inside it. */
+struct nest {
+    uint64_t number; /* 0 for any other sandbox */
+    int user;
+    int pids;
+    int requests; /* the guests' end of the parent's socket */
+};
+
 struct plan {
     int channel;
     const char *unisolated_folder;
@@ -24,6 +32,9 @@ struct plan {
     const char *cgroup;
     bool cgroup_v2;
     sl_bytes filter;
+    uint64_t parent_number;
+    uint64_t child_of;
+    struct nest *nest; /* of that parent; or, if this is to be one, to fill in */
     struct tree trees[SL__MOST_MOUNTS + 1];
     size_t tree_count;
     struct surroundings surroundings;
@@ -49,8 +60,18 @@ bool enter_new_root(struct plan *plan);
 /* isolate.c: start the guest in new namespaces. Returns its pid, or -1. */
 pid_t start_isolated(struct plan *plan);
 
-/* Map one uid and one gid in the user namespace of `child`. */
+bool take_inner_ids(const struct plan *plan);
+
+/* Map one uid and one gid in the user namespace of `child`, which is 0 for the caller. */
 bool map_ids(pid_t child, uid_t uid, gid_t gid, uid_t outer_uid, gid_t outer_gid);
+
+/* nest.c. `become` is the guest, and must not return. */
+bool open_nest(struct nest *nest, pid_t first);
+void close_nest(struct nest *nest);
+pid_t fork_nested(struct plan *plan, void (*become)(struct plan *plan));
+
+/* parent.c: in place of serve(), for a sandbox that holds a warm parent. */
+_Noreturn void tend_parent(struct surroundings given);
 
 /* launcher.c: make sandboxes for the host on stdin, until it goes. */
 _Noreturn void run_launcher(void);

@@ -1,5 +1,7 @@
 #include "processes.h"
 
+#include "guest.h"
+
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -107,7 +109,8 @@ static pid_t find_branch(struct process_table table, const struct process *proce
     for (size_t steps = 0; process && steps < table.count; steps++) {
         if (process->branch)
             return process->branch;
-        if (process->parent == self)
+        /* In a warm sandbox, the one process whose parent is outside is a keeper. */
+        if (process->parent == self || (process->parent == 0 && surroundings.warm_parent >= 0))
             return process->pid;
         process = bsearch(&process->parent, table.items, table.count, sizeof *process, by_pid);
     }

@@ -151,6 +151,7 @@ static void start_guest(int oom_events)
             .from_host = ends[1],
             .to_host = ends[1],
             .cgroup_entry = -1,
+            .warm_parent = -1,
             .oom_events = oom_events,
             .oom_score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC),
         });

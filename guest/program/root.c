@@ -223,6 +223,22 @@ static bool pivot(const struct plan *plan)
            failed(plan, "leave", "the host's root");
 }
 
+/* Through /proc/self/exe, a warm command can reach the parent's own view of the interpreter. */
+static bool seal_program(const struct plan *plan)
+{
+    const char *const scratch[] = {"/tmp", plan->as_root ? "/root" : SL__SANDBOX_HOME};
+
+    sl__make_parents(plan->workdir);
+    mkdir(plan->workdir, 0755);
+    for (size_t i = 0; i < COUNT(scratch); i++) {
+        mkdir(scratch[i], 0755);
+        mount(scratch[i], scratch[i], NULL, MS_BIND | MS_REC, NULL);
+    }
+    return mount(NULL, "/", NULL, MS_REMOUNT | MS_BIND | MS_RDONLY | MS_NOSUID | MS_NODEV, NULL) ==
+               0 ||
+           failed(plan, "seal", "the warm parent's root");
+}
+
 bool enter_new_root(struct plan *plan)
 {
     const struct tree *rootfs = plan->tree_count && !plan->trees[0].target ? plan->trees : NULL;
@@ -249,5 +265,5 @@ bool enter_new_root(struct plan *plan)
         if (!seal(network_settings[i]) && errno != EINVAL) /* not a mount: the host has none */
             return failed(plan, "seal", network_settings[i]);
     }
-    return true;
+    return !plan->parent_number || seal_program(plan);
 }

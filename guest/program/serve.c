@@ -30,7 +30,7 @@ enum {
     WATCH_COMMANDS
 };
 
-struct surroundings surroundings;
+struct surroundings surroundings = {.warm_parent = -1};
 struct settings settings;
 
 static uint64_t expires_us;
@@ -52,7 +52,8 @@ static _Noreturn void leave(int status)
     kill(-1, SIGKILL);
     while (wait(NULL) > 0)
         continue;
-    shutdown(surroundings.to_host, SHUT_RDWR);
+    if (!has_warm_keeper()) /* which is no child of ours, so that wait() knew nothing of it */
+        shutdown(surroundings.to_host, SHUT_RDWR);
     _exit(status);
 }
 
@@ -109,18 +110,21 @@ static bool make_folders(const char *workdir)
     return true;
 }
 
-static bool set_up(sl_bytes fields)
+bool set_up(sl_bytes fields)
 {
     const char *workdir = "/";
     const char *text;
 
+    fields.data = memcpy(resize(NULL, fields.size + 1, 1), fields.data, fields.size); /* for good */
+    settings.warm_argv = list_fields(fields, SL__SETUP_WARM_ARG);
+    settings.warm_env = list_fields(fields, SL__SETUP_WARM_ENV);
     for (char tag; (tag = sl__field_next(&text, &fields));) {
         if (tag == SL__SETUP_WORKDIR)
             workdir = text;
         else if (tag == SL__SETUP_ENV)
-            putenv(strdup(text));
+            putenv((char *)text);
         else if (tag == SL__SETUP_USER)
-            settings.user = strdup(text);
+            settings.user = text;
         else if (tag == SL__SETUP_TTL_MS)
             settings.ttl_us = 1000 * number(text);
         else if (tag == SL__SETUP_PROCESSES)

@@ -1,5 +1,7 @@
 #include "system.h"
 
+#include "guest/frame.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -54,6 +56,17 @@ void *resize(void *memory, size_t count, size_t size)
     if (!resized)
         _exit(ENOMEM);
     return resized;
+}
+
+const char **list_fields(sl_bytes fields, char tag)
+{
+    const char **list = resize(NULL, fields.size / 2 + 1, sizeof *list);
+    size_t count = 0;
+
+    for (char found; (found = sl__field_next(&list[count], &fields));)
+        count += found == tag;
+    list[count] = NULL;
+    return list;
 }
 
 void close_if_open(int *fd)

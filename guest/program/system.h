@@ -23,6 +23,9 @@ uint64_t number(const char *text);
 /* As realloc, but the program ends if there is no memory. */
 void *resize(void *memory, size_t count, size_t size);
 
+/* The text of each field that has this tag, and then NULL. The caller frees the list. */
+const char **list_fields(sl_bytes fields, char tag);
+
 void close_if_open(int *fd);
 
 /* Close every descriptor from `first` up, but for those in `kept`, where -1 means none. */

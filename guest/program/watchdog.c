@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/statfs.h>
 #include <sys/syscall.h>
@@ -95,6 +96,9 @@ static uint64_t look(struct process_table table)
     for (struct command *command = commands; command; command = command->next) {
         if (!command->keeper)
             continue;
+        if (command->is_warm) /* only its parent would hear that the command has stopped it */
+            kill(command->keeper, SIGCONT);
+
         bool timed = command->cpu_limit_ms && !command->ended;
         uint64_t used = timed ? cpu_ms_of(command->keeper, table) : 0;
 

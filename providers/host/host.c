@@ -63,16 +63,22 @@ static sl_status create(struct sl__box **out, void *state, const struct sl__orde
     const struct host *host = state;
     char folder[PATH_MAX - sizeof "/workspace"];
     char workdir[PATH_MAX];
-    struct sl__launch launch = {.workdir = workdir, .user = host->user, .made = folder};
+    struct sl__launch launch = {
+        .workdir = workdir, .user = host->user, .made = folder, .made_as = SL__LAUNCH_UNISOLATED};
 
     snprintf(folder, sizeof folder, "%s/sandloop-%s", host->temporary, order->token);
     snprintf(workdir, sizeof workdir, "%s/workspace", folder);
-    sl__field(&launch.fields, SL__LAUNCH_UNISOLATED, folder);
+    sl__field(&launch.setup, SL__SETUP_WORKDIR, workdir);
     sl__buffer_printf(&launch.setup, "%cHOME=%s/home%c", SL__SETUP_ENV, folder, '\0');
     sl__buffer_printf(&launch.setup, "%cPATH=%s%c", SL__SETUP_ENV, host->path, '\0');
     sl__buffer_printf(&launch.setup, "%cUSER=%s%c", SL__SETUP_ENV, host->user, '\0');
     sl__field(&launch.setup, SL__SETUP_ENV, "LANG=C.UTF-8");
-    return sl__launch(out, host->launcher, &launch, order, deadline, err);
+
+    sl_status rc = sl__launch_begin(out, host->launcher, &launch, order->token, deadline, err);
+    if (rc == SL_OK)
+        rc = sl__launch_finish(*out, &launch, order, deadline, err);
+    sl__launch_free(&launch);
+    return rc;
 }
 
 const struct sl__driver sl__host_driver = {

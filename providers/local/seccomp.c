@@ -28,7 +28,8 @@ enum {
     IOPRIO_PROCESS = 1,
     IOPRIO_GROUP,
     IOPRIO_USER,
-    CALL_FCHMODAT2 = 452
+    CALL_FCHMODAT2 = 452,
+    CALL_OPEN_TREE_ATTR = 467
 };
 
 static const int denied[] = {
@@ -41,7 +42,9 @@ static const int denied[] = {
     SCMP_SYS(fsopen),
     SCMP_SYS(fspick),
     SCMP_SYS(mount_setattr),
-    SCMP_SYS(setns),
+    SCMP_SYS(fsconfig),
+    SCMP_SYS(fsmount),
+    CALL_OPEN_TREE_ATTR,
     SCMP_SYS(open_by_handle_at),
     /* What namespaces do not divide, and wide ways into the kernel. */
     SCMP_SYS(add_key),
@@ -142,6 +145,8 @@ static int add_rules(scmp_filter_ctx filter, struct sl__filter_needs needs)
         failure = deny_calls(filter, hidden, SL_COUNT(hidden), ENOSYS);
     for (size_t i = 0; i < SL_COUNT(denied_uses) && !failure; i++)
         failure = deny_use(filter, &denied_uses[i]);
+    if (!failure && !needs.is_warm_parent)
+        failure = deny_calls(filter, &(int){SCMP_SYS(setns)}, 1, EPERM);
     if (!failure && needs.sampled_memory)
         failure = deny_calls(filter, unsampled, SL_COUNT(unsampled), ENOSYS);
     if (!failure && needs.writes_as_root) {

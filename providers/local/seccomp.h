@@ -8,6 +8,7 @@
 struct sl__filter_needs {
     bool sampled_memory; /* deny memory that sampling cannot see */
     bool writes_as_root; /* deny set-id modes: a mount's new files may be root's on the host */
+    bool is_warm_parent; /* allow setns, which each of its forks denies itself once it is in */
 };
 
 /* Compile it into `program`. It takes milliseconds, so it belongs on the pool. */

@@ -215,7 +215,6 @@ def test_the_workdir_and_the_user_can_be_chosen(each_user):
         ({"workdir": "relative"}, "absolute"),
         ({"user": "daemon"}, "root or sandbox"),
         ({"cpus": 1}, "E3004"),
-        ({"network": {"allow": ["localhost"]}}, "E3004"),
         ({"image": "debian"}, "E3004"),
     ],
 )

@@ -1,0 +1,30 @@
+#include "guest/warm_rules.h"
+#include "runtime/error.h"
+#include "sandbox/handles.h"
+
+#include <sandloop/warm.h>
+
+sl_status sl_warm_check(const sl_provider *provider, const sl_sandbox_opts *opts,
+                        const char *const *argv, const char *const *env, sl_error *err)
+{
+    sl_sandbox_opts known;
+    sl_status rc = sl__opts_read(&known, sizeof known, opts, err);
+
+    if (rc != SL_OK)
+        return rc;
+    if (!(provider->info.capabilities & SL_CAN_WARM))
+        return sl_fail(err, SL_EUNSUPPORTED, "the %s provider has no warm interpreters",
+                       provider->info.name);
+    if (known.warm == SL_WARM_OFF)
+        return sl_fail(err, SL_EUNSUPPORTED, "the sandbox asks for no warm interpreter");
+
+    const char *obstacle = sl__warm_argv_obstacle(known.warm_argv, argv);
+    if (obstacle)
+        return sl_fail(err, SL_EUNSUPPORTED, "%s", obstacle);
+
+    const char *pair = sl__warm_env_obstacle(known.warm_env, env);
+    if (pair)
+        return sl_fail(err, SL_EUNSUPPORTED, "its %.*s is not the one that Python starts with",
+                       (int)strcspn(pair, "="), pair);
+    return SL_OK;
+}
