@@ -106,21 +106,30 @@ static sl_status order_sandbox(struct sl__json_reply *out, const struct sl__e2b 
     return SL_EIMAGE_NOT_FOUND;
 }
 
+static struct sl__e2b_box *new_box(struct sl__e2b *e2b, const struct sl__order *order)
+{
+    struct sl__e2b_box *box = calloc(1, sizeof *box);
+
+    if (!box)
+        return NULL;
+    box->e2b = e2b;
+    box->order = order;
+    box->tether = (struct sl__tether){&sl__envd_ops, box};
+    box->box = sl__cloud_box(&e2b->cloud, order, DEFAULT_USER);
+    box->box.id = box->id.text;
+    box->box.ruled_out = sl__e2b_has_public_ports(&order->opts) ? 0 : SL_CAN_PORTS;
+    return box;
+}
+
 sl_status sl__e2b_create(struct sl__box **out, void *state, const struct sl__order *order,
                          sl_deadline deadline, sl_error *err)
 {
-    struct sl__e2b_box *box = calloc(1, sizeof *box);
+    struct sl__e2b_box *box = new_box(state, order);
     struct sl__json_reply reply;
 
     *out = NULL;
     if (!box)
         return sl__no_memory(err);
-    box->e2b = state;
-    box->order = order;
-    box->tether = (struct sl__tether){&sl__envd_ops, box};
-    box->box = sl__cloud_box(&box->e2b->cloud, order, DEFAULT_USER);
-    box->box.id = box->id.text;
-    box->box.ruled_out = sl__e2b_has_public_ports(&order->opts) ? 0 : SL_CAN_PORTS;
 
     sl_status rc = order_sandbox(&reply, box->e2b, order, deadline, err);
     if (rc == SL_OK)
@@ -144,16 +153,22 @@ sl_status sl__e2b_remove(void *state, const char *id, sl_deadline deadline, sl_e
     return rc == SL_ESANDBOX_NOT_FOUND ? SL_OK : rc;
 }
 
-sl_status sl__e2b_destroy(struct sl__box *base, sl_deadline deadline, sl_error *err)
+void sl__e2b_let_go(struct sl__box *base)
 {
     struct sl__e2b_box *box = box_of(base);
 
     sl__cloud_unplug(base, &box->tether);
-
-    sl_status rc = sl__e2b_remove(box->e2b, box->id.text, deadline, err);
     sl__arena_free(&box->strings);
     free(box);
-    return rc;
+}
+
+sl_status sl__e2b_destroy(struct sl__box *base, sl_deadline deadline, sl_error *err)
+{
+    struct sl__e2b *e2b = box_of(base)->e2b;
+    struct sl__e2b_id id = box_of(base)->id;
+
+    sl__e2b_let_go(base);
+    return sl__e2b_remove(e2b, id.text, deadline, err);
 }
 
 /* ---- Its life in between ---- */
@@ -178,12 +193,11 @@ sl_status sl__e2b_renew(void *state, const char *id, sl_deadline deadline, sl_er
                         err);
 }
 
-sl_status sl__e2b_is_paused(bool *out, const struct sl__e2b_box *box, sl_deadline deadline,
-                            sl_error *err)
+sl_status sl__e2b_is_paused(bool *out, const struct sl__e2b *e2b, const char *id,
+                            sl_deadline deadline, sl_error *err)
 {
     struct sl__json_reply reply;
-    sl_status rc =
-        call(&reply, box->e2b, box->id.text, (struct sl__api_request){"GET", ""}, deadline, err);
+    sl_status rc = call(&reply, e2b, id, (struct sl__api_request){"GET", ""}, deadline, err);
 
     *out = sl__same(sl__member(reply.value, "state"), "paused");
     sl__arena_free(&reply.arena);
@@ -200,27 +214,32 @@ sl_status sl__e2b_address(const char **out, struct sl__box *base, uint16_t port,
     return *out ? SL_OK : sl__no_memory(err);
 }
 
+sl_status sl__e2b_suspend(void *state, const char *id, sl_deadline deadline, sl_error *err)
+{
+    const struct sl__e2b *e2b = state;
+    bool paused = false;
+    sl_status rc = call(NULL, e2b, id, (struct sl__api_request){"POST", "/pause", .slow = true},
+                        sl__cloud_slow_deadline(&e2b->cloud, deadline), err);
+
+    if (rc != SL_OK) /* it may have worked all the same, on this try or an earlier one */
+        sl__e2b_is_paused(&paused, e2b, id, deadline, NULL);
+    return paused ? SL_OK : rc;
+}
+
 sl_status sl__e2b_pause(struct sl__box *base, sl_deadline deadline, sl_error *err)
 {
     struct sl__e2b_box *box = box_of(base);
-    bool paused = false;
 
     sl__tether_hold(&box->tether);
 
-    sl_status rc =
-        call(NULL, box->e2b, box->id.text, (struct sl__api_request){"POST", "/pause", .slow = true},
-             sl__cloud_slow_deadline(&box->e2b->cloud, deadline), err);
-    if (rc != SL_OK) /* it may have worked all the same, on this try or an earlier one */
-        sl__e2b_is_paused(&paused, box, deadline, NULL);
-    if (rc == SL_OK || paused)
-        return SL_OK;
-    sl__tether_release(&box->tether);
+    sl_status rc = sl__e2b_suspend(box->e2b, box->id.text, deadline, err);
+    if (rc != SL_OK)
+        sl__tether_release(&box->tether);
     return rc;
 }
 
-sl_status sl__e2b_resume(struct sl__box *base, sl_deadline deadline, sl_error *err)
+static sl_status wake(struct sl__e2b_box *box, sl_deadline deadline, sl_error *err)
 {
-    struct sl__e2b_box *box = box_of(base);
     struct sl__json_reply reply;
     sl_status rc = set_lifetime(
         &reply, box->e2b, box->id.text, (struct sl__api_request){"POST", "/connect", .slow = true},
@@ -228,10 +247,34 @@ sl_status sl__e2b_resume(struct sl__box *base, sl_deadline deadline, sl_error *e
 
     if (rc == SL_OK)
         rc = learn_access(box, reply.value, err);
-    if (rc == SL_OK)
-        sl__tether_release(&box->tether);
     sl__arena_free(&reply.arena);
     return rc;
+}
+
+sl_status sl__e2b_resume(struct sl__box *base, sl_deadline deadline, sl_error *err)
+{
+    sl_status rc = wake(box_of(base), deadline, err);
+
+    if (rc == SL_OK)
+        sl__tether_release(&box_of(base)->tether);
+    return rc;
+}
+
+/* The earlier guests stay, and so does whatever their commands left running. */
+sl_status sl__e2b_revive(struct sl__box **out, void *state, const struct sl__order *order,
+                         const char *id, sl_deadline deadline, sl_error *err)
+{
+    struct sl__e2b_box *box = new_box(state, order);
+
+    if (!box)
+        return sl__no_memory(err);
+    snprintf(box->id.text, sizeof box->id.text, "%s", id);
+    *out = &box->box;
+
+    sl_status rc = wake(box, deadline, err);
+    if (rc != SL_OK)
+        return rc;
+    return sl__cloud_boot(&box->box, &box->tether, &box->e2b->cloud, order, deadline, err);
 }
 
 /* E2B pauses the sandbox while it takes one. */

@@ -172,4 +172,8 @@ const struct sl__driver sl__e2b_driver = {
     .resume = sl__e2b_resume,
     .snapshot = sl__e2b_snapshot,
     .remove_snapshot = remove_snapshot,
+    .place = (const char *const[]){"domain", "api_url", "api_key", NULL},
+    .let_go = sl__e2b_let_go,
+    .suspend = sl__e2b_suspend,
+    .revive = sl__e2b_revive,
 };

@@ -70,10 +70,14 @@ sl_status sl__e2b_pause(struct sl__box *base, sl_deadline deadline, sl_error *er
 sl_status sl__e2b_resume(struct sl__box *base, sl_deadline deadline, sl_error *err);
 sl_status sl__e2b_snapshot(const char **out, struct sl__box *base, const char *name,
                            sl_deadline deadline, sl_error *err);
+void sl__e2b_let_go(struct sl__box *base);
+sl_status sl__e2b_suspend(void *state, const char *id, sl_deadline deadline, sl_error *err);
+sl_status sl__e2b_revive(struct sl__box **out, void *state, const struct sl__order *order,
+                         const char *id, sl_deadline deadline, sl_error *err);
 
 /* Whether E2B has it as paused. One that it does not have is SL_ESANDBOX_NOT_FOUND. */
-sl_status sl__e2b_is_paused(bool *out, const struct sl__e2b_box *box, sl_deadline deadline,
-                            sl_error *err);
+sl_status sl__e2b_is_paused(bool *out, const struct sl__e2b *e2b, const char *id,
+                            sl_deadline deadline, sl_error *err);
 
 /* Copy a sandbox's id out of a reply. It goes into paths and host names, so it is checked. */
 sl_status sl__e2b_take_id(struct sl__e2b_id *out, const struct sl__value *reply, sl_error *err);

@@ -51,7 +51,8 @@ static sl_status ask_after(const struct sl__e2b_box *box, sl_error *err)
     sl_error failure;
     bool paused;
 
-    if (sl__e2b_is_paused(&paused, box, SL_FOREVER, &failure) == SL_ESANDBOX_NOT_FOUND)
+    if (sl__e2b_is_paused(&paused, box->e2b, box->id.text, SL_FOREVER, &failure) ==
+        SL_ESANDBOX_NOT_FOUND)
         return sl_fail(err, SL_ELOST, "the sandbox was killed, or its lifetime ended");
     return paused ? sl_fail(err, SL_ELOST, "someone else paused the sandbox") : err->status;
 }

@@ -66,6 +66,8 @@ void sl__e2b_create_body(struct sl__buffer *out, const struct sl__e2b *e2b,
     sl__json_string(&json, "templateID", template);
     sl__json_uint(&json, "timeout", sl__e2b_lifetime(e2b, order->opts.ttl_ms));
     sl__json_bool(&json, "secure", true);
+    if (order->registry)
+        sl__json_bool(&json, "autoPause", true);
     sl__labels_write(&json, "metadata", order, template);
     write_network(&json, &order->opts);
     sl__json_end_object(&json);
