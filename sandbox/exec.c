@@ -223,6 +223,7 @@ void sl_process_close(sl_process *process)
     if (process->scope)
         sl_scope_cancel(process->scope);
     sl_scope_close(process->scope, NULL);
+    sl__history_note(process);
     sl__outlet_free(&process->outlet);
     sl__capture_free(&process->captures[0]);
     sl__capture_free(&process->captures[1]);
