@@ -5,11 +5,6 @@
 #include <stdio.h>
 #include <strings.h>
 
-/* The first process and a command's keeper count against the limit too. */
-enum {
-    OWN_PROCESSES = 2
-};
-
 /* What it takes to start commands as any user, and to kill them. Only root's commands keep it. */
 static const char *const capabilities[] = {"CHOWN",  "DAC_OVERRIDE", "FOWNER", "KILL",
                                            "SETGID", "SETUID",       NULL};
@@ -57,7 +52,7 @@ static void write_limits(struct sl__json_writer *json, const struct sl__docker *
             sl__json_uint(json, "MemorySwap", memory); /* the two together, so no swap */
     }
     if ((docker->capabilities & SL_CAN_LIMIT_PROCESSES) && processes < SL__NO_REAL_LIMIT)
-        sl__json_uint(json, "PidsLimit", processes + OWN_PROCESSES);
+        sl__json_uint(json, "PidsLimit", processes + SL__OWN_PROCESSES);
     if (opts->cpus > 0)
         sl__json_uint(json, "NanoCpus", (uint64_t)(opts->cpus * 1e9));
 }

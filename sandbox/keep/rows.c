@@ -23,7 +23,7 @@ enum type {
 struct field {
     const char *key;
     enum type type;
-    size_t offset;
+    uint16_t offset;
     bool required;
 };
 
