@@ -74,6 +74,25 @@ static sl_status queue_text(struct sl__console *console, struct sl__port *port)
     return rc;
 }
 
+static sl_status explain_write(sl_status rc, sl_error *err)
+{
+    if (rc == SL_OK || rc == SL_ECANCELED)
+        return sl__explain(err, rc);
+    return sl_fail(err, rc, "write to stdout: %s", sl_status_describe(rc)->meaning);
+}
+
+sl_status sl__console_stream(struct sl__console *console, sl_bytes line, sl_error *err)
+{
+    sl_status rc = sl__port_write(console->out, line, SL_FOREVER);
+
+    if (rc == SL_ECANCELED) { /* so it goes only if there is room for it now */
+        sl_shield_enter();
+        sl__port_write(console->out, line, 0);
+        sl_shield_leave();
+    }
+    return explain_write(rc, err);
+}
+
 sl_status sl__console_print(struct sl__console *console, sl_error *err)
 {
     /* The two often share a screen, where progress must not land in the middle of results. */
@@ -86,9 +105,7 @@ sl_status sl__console_print(struct sl__console *console, sl_error *err)
         rc = sl__port_flush(console->out, SL_FOREVER);
     if (rc == SL_ECANCELED)
         flush_briefly(console->out);
-    else if (rc != SL_OK)
-        return sl_fail(err, rc, "write to stdout: %s", sl_status_describe(rc)->meaning);
-    return sl__explain(err, rc);
+    return explain_write(rc, err);
 }
 
 void sl__console_complain(struct sl__console *console)

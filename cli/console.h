@@ -32,6 +32,10 @@ struct sl__json_writer sl__console_json(struct sl__console *console);
  * reader takes or, after cancellation, a little. A reader that has gone is SL_ECLOSED. */
 sl_status sl__console_print(struct sl__console *console, sl_error *err);
 
+/* Queue one of many results for stdout, which sl__console_print() flushes. Waits in the same way,
+ * but only while the reader is behind. */
+sl_status sl__console_stream(struct sl__console *console, sl_bytes line, sl_error *err);
+
 /* Write `text` to stderr instead. Waits a little. */
 void sl__console_complain(struct sl__console *console);
 

@@ -183,7 +183,7 @@ static void copy_text(char *field, size_t size, const char *text)
 static void on_run_started(struct sl__profile *profile, const sl_event *event)
 {
     profile->running = true;
-    profile->tally = (struct sl__tally){.total = event->total};
+    profile->tally = (struct sl__tally){.total = event->total, .earlier = event->done};
     copy_text(profile->tally.name, sizeof profile->tally.name, event->message);
     profile->start = profile->older = profile->newer = (struct mark){.at = sl_now()};
     profile->manner.style->run_started(new_page(profile), &profile->tally);

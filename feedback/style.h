@@ -10,6 +10,7 @@
 struct sl__tally {
     char name[128];
     uint64_t total;
+    uint64_t earlier; /* attempts of a resumed run that are not among those */
     uint64_t started;
     uint64_t done;
     uint64_t verdicts[SL_VERDICT_ERROR + 1];

@@ -151,6 +151,8 @@ static void run_started(struct sl__page *page, const struct sl__tally *tally)
     if (tally->total)
         sl__buffer_printf(&page->text, ": %" PRIu64 " attempt%s", tally->total,
                           plural(tally->total));
+    if (tally->earlier)
+        sl__buffer_printf(&page->text, ", resuming after %" PRIu64, tally->earlier);
     sl__buffer_puts(&page->text, "\n");
 }
 

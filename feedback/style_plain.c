@@ -15,6 +15,8 @@ static void run_started(struct sl__page *page, const struct sl__tally *tally)
     sl__buffer_puts(&page->text, "sandloop start");
     sl__escape_field(&page->text, "name", tally->name);
     put_count(page, "total", tally->total);
+    if (tally->earlier)
+        put_count(page, "resumed", tally->earlier);
     sl__buffer_puts(&page->text, "\n");
 }
 

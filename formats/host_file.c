@@ -4,11 +4,28 @@
 #include "runtime/task.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 sl_status sl__offload_step(sl_task_fn fn, void *context, sl_error *err)
 {
     return sl_cancelled() ? sl__explain(err, SL_ECANCELED) : sl__offload_status(fn, context, err);
+}
+
+int sl__nameless_file(void)
+{
+    const char *folder = secure_getenv("TMPDIR");
+    char name[PATH_MAX];
+
+    snprintf(name, sizeof name, "%s/sandloop-XXXXXX", folder && *folder ? folder : "/tmp");
+
+    int file = mkostemp(name, O_CLOEXEC);
+    if (file >= 0)
+        unlink(name);
+    return file;
 }
 
 int sl__write_fully(int file, sl_bytes bytes)

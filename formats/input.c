@@ -54,13 +54,9 @@ static sl_status refuse_spool(struct sl__input *input, int errnum, sl_error *err
 
 static sl_status open_spool(struct sl__input *input, sl_error *err)
 {
-    const char *folder = secure_getenv("TMPDIR");
-    char name[PATH_MAX];
-
-    snprintf(name, sizeof name, "%s/sandloop-XXXXXX", folder && *folder ? folder : "/tmp");
     input->pipe = input->file;
-    input->file = mkostemp(name, O_CLOEXEC);
-    return input->file < 0 || unlink(name) < 0 ? refuse_spool(input, errno, err) : SL_OK;
+    input->file = sl__nameless_file();
+    return input->file < 0 ? refuse_spool(input, errno, err) : SL_OK;
 }
 
 static sl_status open_file(void *context, sl_error *err)

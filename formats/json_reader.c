@@ -251,8 +251,7 @@ static sl_status parse(struct sl__json_reader *reader, sl_bytes piece, bool ends
 
     sl_status rc = run_yajl(reader, piece, err);
     if (rc == SL_OK && reader->row_size > SL_LARGEST_ROW)
-        rc = sl__fail_at(err, SL_ELIMIT, row_place(reader), NULL, "a row is larger than %zu MiB",
-                         SL_LARGEST_ROW / SL_MIB);
+        rc = sl__json_refuse_large_row(row_place(reader), err);
     reader->builder.place.line += ends_line;
     reader->mid_line = !ends_line;
     return rc;
@@ -307,5 +306,48 @@ sl_status sl__json_reader_feed(struct sl__json_reader *reader, sl_bytes bytes, s
         rc = take(reader, (sl_bytes){bytes.data, size}, newline != NULL, err);
         bytes = sl__bytes_after(bytes, size);
     }
+    return rc;
+}
+
+sl_status sl__json_refuse_large_row(struct sl__place place, sl_error *err)
+{
+    return sl__fail_at(err, SL_ELIMIT, place, NULL, "a row is larger than %zu MiB",
+                       SL_LARGEST_ROW / SL_MIB);
+}
+
+struct only_row {
+    const struct sl__value *row;
+    struct sl__arena *arena;
+};
+
+static sl_status keep_only_row(void *context, const struct sl__value *row, struct sl__arena *arena,
+                               sl_error *err)
+{
+    struct only_row *only = context;
+
+    if (only->row)
+        return sl__fail_at(err, SL_EDATA, row->place, "Write one JSON object a line.",
+                           "there is more than one object here");
+    only->row = row;
+    *only->arena = sl__arena_take(arena);
+    return SL_OK;
+}
+
+sl_status sl__json_row_parse(const struct sl__value **out, struct sl__arena *arena, sl_bytes text,
+                             struct sl__place start, sl_error *err)
+{
+    struct only_row only = {NULL, arena};
+    struct sl__json_reader *reader;
+    sl_status rc = sl__json_reader_open(&reader, start.source, keep_only_row, &only, err);
+
+    if (reader) {
+        reader->builder.place = start;
+        reader->builder.err = err;
+        rc = text.size > 0 ? sl__json_reader_feed(reader, text, err) : SL_OK;
+        if (rc == SL_OK)
+            rc = finish(reader, err);
+    }
+    sl__json_reader_close(reader);
+    *out = rc == SL_OK ? only.row : NULL;
     return rc;
 }

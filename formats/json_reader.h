@@ -10,7 +10,16 @@
 
 #define SL_LARGEST_ROW (128 * SL_MIB)
 
-/* `row` lives in `arena`, which is emptied afterwards. To keep the row, move the arena out. */
+/* Move an arena's contents out, and leave it empty. */
+static inline struct sl__arena sl__arena_take(struct sl__arena *arena)
+{
+    struct sl__arena taken = *arena;
+
+    *arena = (struct sl__arena){0};
+    return taken;
+}
+
+/* `row` lives in `arena`, which is emptied afterwards. To keep the row, take the arena. */
 typedef sl_status (*sl__row_fn)(void *context, const struct sl__value *row, struct sl__arena *arena,
                                 sl_error *err);
 
@@ -25,5 +34,11 @@ sl_status sl__json_reader_feed(struct sl__json_reader *reader, sl_bytes bytes, s
 
 /* Accepts NULL. */
 void sl__json_reader_close(struct sl__json_reader *reader);
+
+/* The one object that `text` holds, in `arena`, which must be empty. Blank text gives NULL. */
+sl_status sl__json_row_parse(const struct sl__value **out, struct sl__arena *arena, sl_bytes text,
+                             struct sl__place start, sl_error *err);
+
+sl_status sl__json_refuse_large_row(struct sl__place place, sl_error *err);
 
 #endif

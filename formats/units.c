@@ -3,8 +3,10 @@
 #include "runtime/error.h"
 
 #include <inttypes.h>
+#include <locale.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <strings.h>
 
 #define SECOND UINT64_C(1000)
@@ -181,6 +183,21 @@ sl_status sl__number_parse(double *out, const char *text, sl_error *err)
         return refuse(err, text, "number", "Write it like 2 or 0.5.");
     *out = times(number, 1);
     return SL_OK;
+}
+
+sl_status sl__signed_number_parse(double *out, const char *text, sl_error *err)
+{
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    char *end = NULL;
+
+    if (!plain)
+        return sl__no_memory(err);
+    *out = strtod_l(text, &end, plain);
+    freelocale(plain);
+    if (end > text && !end[strspn(end, " \t\r\n")] && isfinite(*out) && !strpbrk(text, "xX"))
+        return SL_OK;
+    *out = 0;
+    return sl_fail(err, SL_EINVAL, "\"%.80s\" is not a number", text);
 }
 
 sl_status sl__count_parse(uint64_t *out, const char *text, sl_error *err)

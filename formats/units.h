@@ -10,6 +10,9 @@
 /* "2", "0.5" or "1e3", but nothing negative. */
 sl_status sl__number_parse(double *out, const char *text, sl_error *err);
 
+/* Any finite decimal number, to the last bit. */
+sl_status sl__signed_number_parse(double *out, const char *text, sl_error *err);
+
 /* A whole number, of at most 2^53. */
 sl_status sl__count_parse(uint64_t *out, const char *text, sl_error *err);
 

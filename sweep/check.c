@@ -3,15 +3,17 @@
 #include "formats/host_file.h"
 #include "runtime/error.h"
 #include "runtime/task.h"
+#include "sweep/plan_fields.h"
 #include "sweep/tree_digest.h"
 
 #include <errno.h>
 #include <unistd.h>
 
 struct check {
-    const struct sl__job *job;
+    const struct sl__variant *variant;
     const sl_provider *provider;
-    struct sl__digest copies;
+    sl_registry *registry;
+    struct sl__digest *copies;
     struct sl__map copied;
 };
 
@@ -38,7 +40,9 @@ static sl_status find_host_paths(void *context, sl_error *err)
 
 static sl_status check_options(const struct check *check, sl_sandbox_opts opts, sl_error *err)
 {
-    sl_status rc = sl_sandbox_check(check->provider, &opts, err);
+    opts.registry = check->registry;
+
+    sl_status rc = check->provider ? sl_sandbox_check(check->provider, &opts, err) : SL_OK;
 
     if (rc == SL_OK && (opts.rootfs || opts.dockerfile || opts.mount_count > 0))
         rc = sl__offload_step(find_host_paths, &opts, err);
@@ -49,12 +53,12 @@ static sl_status check_options(const struct check *check, sl_sandbox_opts opts, 
 static struct sl__place culprit(const struct check *check, const struct sl__value *task,
                                 sl_status refusal)
 {
-    const struct sl__value *sandbox = sl__value_get(check->job->tree, "sandbox");
-    struct sl__place place = (sandbox ? sandbox : check->job->tree)->place;
+    const struct sl__value *sandbox = sl__value_get(check->variant->tree, "sandbox");
+    struct sl__place place = (sandbox ? sandbox : check->variant->tree)->place;
     struct sl__arena arena = {0};
 
     SL_VALUE_EACH (member, sandbox) {
-        struct sl__keys keys = {&arena, check->job->folder, task};
+        struct sl__keys keys = {&arena, check->variant->folder, task};
         struct sl__value alone = *member;
 
         alone.next = NULL;
@@ -73,9 +77,9 @@ static struct sl__place culprit(const struct check *check, const struct sl__valu
 static sl_status refuse_capability(const struct check *check, sl_capability capability,
                                    struct sl__place place, const char *advice, sl_error *err)
 {
-    const sl_provider_info *info = sl_provider_describe(check->provider);
+    const sl_provider_info *info = check->provider ? sl_provider_describe(check->provider) : NULL;
 
-    if (info->capabilities & capability)
+    if (!info || info->capabilities & capability)
         return SL_OK;
     return sl__fail_at(err, SL_EUNSUPPORTED, place, advice,
                        "the %s provider lacks the capability \"%s\"", info->name,
@@ -109,57 +113,69 @@ static sl_status check_copy(struct check *check, const struct sl__entry *copy, s
         return sl__no_memory(err);
     if (++*times > 1)
         return SL_OK;
-    return sl__locate(err, sl__digest_tree(&check->copies, copy->host_path, err), copy->place);
+    return sl__locate(err, sl__digest_tree(check->copies, copy->host_path, err), copy->place);
 }
 
 static sl_status check_plan(struct check *check, const struct sl__plan *plan,
                             const struct sl__value *task, sl_error *err)
 {
-    const struct sl__job_commands phases[] = {plan->setup, plan->build, plan->run, plan->teardown};
+    const struct sl__job_commands phases[] = {plan->prepare, plan->setup,     plan->build,
+                                              plan->run,     plan->grade.run, plan->teardown};
+    const struct sl__entries copies[] = {plan->copies, plan->grade.copies};
     sl_status rc = check_options(check, plan->sandbox.opts, err);
 
     if (rc != SL_OK)
         return sl__locate(err, rc, culprit(check, task, rc));
     if (plan->cpu_time_ms > 0 && plan->cpu_time_ms != SL_UNLIMITED)
         rc = refuse_capability(check, SL_CAN_LIMIT_CPU_TIME,
-                               sl__value_get(check->job->tree, "cpu_time")->place, NULL, err);
+                               sl__value_get(check->variant->tree, "cpu_time")->place, NULL, err);
     for (size_t i = 0; rc == SL_OK && i < SL_COUNT(phases); i++)
         rc = check_commands(check, plan, phases[i], err);
-    for (size_t i = 0; rc == SL_OK && i < plan->copies.count; i++)
-        rc = check_copy(check, &plan->copies.items[i], err);
+    for (size_t list = 0; list < SL_COUNT(copies); list++) {
+        for (size_t i = 0; rc == SL_OK && i < copies[list].count; i++)
+            rc = check_copy(check, &copies[list].items[i], err);
+    }
     return rc;
 }
 
-static sl_status check_task(struct check *check, const struct sl__value *task, sl_error *err)
+static sl_status check_reading(struct check *check, const struct sl__fields *fields, sl_error *err)
 {
     struct sl__arena arena = {0};
     const struct sl__plan *plan = NULL;
     sl_status rc = sl__explain(err, sl__checkpoint(SL_FOREVER));
 
     if (rc == SL_OK)
-        rc = sl__job_plan(&plan, check->job, task, &arena, err);
+        rc = sl__variant_plan(&plan, check->variant, fields, &arena, err);
     if (rc == SL_OK)
-        rc = sl__locate(err, check_plan(check, plan, task, err), task->place);
+        rc = sl__locate(err, check_plan(check, plan, fields->task, err), fields->task->place);
     sl__arena_free(&arena);
     return rc;
 }
 
-sl_status sl__check_plans(struct sl__sha256 *copies, const struct sl__data *data,
-                          const sl_provider *provider, sl_error *err)
+static sl_status check_task(struct check *check, const struct sl__value *task, sl_error *err)
 {
-    const struct sl__plan *plan = &data->job->plan;
-    struct check check = {data->job, provider};
-    sl_status rc = sl__digest_init(&check.copies, err);
+    const struct sl__plan *plan = &check->variant->plan;
+    struct sl__fields fields = {task};
+    sl_status rc = check_reading(check, &fields, err);
 
-    if (rc == SL_OK && !plan->varies)
-        rc = check_plan(&check, plan, NULL, err);
+    SL_VALUE_EACH (item, plan->varies_by_case ? sl__plan_cases(plan, &fields) : NULL) {
+        fields.test_case = item;
+        rc = rc == SL_OK ? check_reading(check, &fields, err) : rc;
+    }
+    return rc;
+}
+
+sl_status sl__check_plans(struct sl__digest *copies, const struct sl__stage *stage, sl_error *err)
+{
+    const struct sl__plan *plan = &stage->variant->plan;
+    const struct sl__data *data = stage->data;
+    struct check check = {stage->variant, stage->provider, stage->registry, copies};
+    sl_status rc = plan->varies ? SL_OK : check_plan(&check, plan, NULL, err);
+
     for (size_t i = 0; rc == SL_OK && plan->varies && i < data->task_count; i++) {
-        if (data->tasks[i].samples > 0)
+        if (data->tasks[i].samples > 0 || !data->samples)
             rc = check_task(&check, data->tasks[i].row, err);
     }
-    if (rc == SL_OK)
-        *copies = sl__digest_value(&check.copies);
-    sl__digest_free(&check.copies);
     sl__map_free(&check.copied);
     return rc;
 }

@@ -2,11 +2,10 @@
 #ifndef SL_SWEEP_CHECK_H
 #define SL_SWEEP_CHECK_H
 
-#include "sweep/data.h"
+#include "sweep/scene.h"
 
-/* Check the plan of every task that will run. Waits, but starts nothing.
- * *copies becomes the digest of all that the job copies in. */
-sl_status sl__check_plans(struct sl__sha256 *copies, const struct sl__data *data,
-                          const sl_provider *provider, sl_error *err);
+/* Check the variant's plan for every task that may run. Waits, but starts nothing. All that it
+ * copies in is added to `copies`. If the stage has no provider, only the host is checked. */
+sl_status sl__check_plans(struct sl__digest *copies, const struct sl__stage *stage, sl_error *err);
 
 #endif

@@ -3,6 +3,7 @@
 #include "formats/host_file.h"
 #include "runtime/error.h"
 #include "sweep/guess.h"
+#include "sweep/plan_fields.h"
 
 #include <inttypes.h>
 
@@ -31,44 +32,27 @@ static sl_status read_id(const struct sl__value **out, const struct sl__value *r
     return SL_OK;
 }
 
-/* 11, "11" and the 11.0 that a data frame makes of it are one id. */
-static sl_bytes id_key(const struct sl__value *id)
-{
-    const char *point = id->kind == SL_VALUE_NUMBER ? strchr(id->text.data, '.') : NULL;
-    bool whole = point && point[1 + strspn(point + 1, "0")] == '\0';
-
-    return whole ? (sl_bytes){id->text.data, (size_t)(point - id->text.data)} : id->text;
-}
-
-static struct sl__arena take_arena(struct sl__arena *arena)
-{
-    struct sl__arena taken = *arena;
-
-    *arena = (struct sl__arena){0};
-    return taken;
-}
-
 static sl_status add_task(void *context, const struct sl__value *row, struct sl__arena *arena,
                           sl_error *err)
 {
     struct sl__data *data = context;
-    struct sl__task task = {row, .index = data->task_count, .arena = *arena};
+    struct sl__task task = {row, .arena = *arena};
     sl_status rc = read_id(&task.id, row, data->task_id_field, err);
 
     if (rc != SL_OK)
         return rc;
 
-    const uint64_t *earlier = sl__map_get(&data->task_indexes, id_key(task.id));
+    const uint64_t *earlier = sl__map_get(&data->task_indexes, sl__id_key(task.id));
     if (earlier)
         return sl__fail_at(err, SL_EDATA, row->place,
                            "Give each task its own id. Several answers to one task are samples.",
                            "the task id \"%.200s\" is also on line %" PRIu64, task.id->text.data,
                            data->tasks[*earlier].row->place.line);
 
-    uint64_t *index = sl__map_put(&data->task_indexes, id_key(task.id));
+    uint64_t *index = sl__map_put(&data->task_indexes, sl__id_key(task.id));
     if (!index || sl__buffer_append(&data->task_memory, &task, sizeof task) != SL_OK)
         return sl__no_memory(err);
-    take_arena(arena);
+    sl__arena_take(arena);
     data->tasks = (void *)data->task_memory.data;
     *index = data->task_count++;
     return SL_OK;
@@ -78,13 +62,13 @@ static sl_status find_task(struct sl__task **out, struct sl__data *data,
                            const struct sl__value *sample, sl_error *err)
 {
     const struct sl__value *id;
-    sl_status rc = read_id(&id, sample, data->job->id_field, err);
+    sl_status rc = read_id(&id, sample, data->variant->id_field, err);
 
     *out = NULL;
     if (rc != SL_OK)
         return rc;
 
-    const uint64_t *index = sl__map_get(&data->task_indexes, id_key(id));
+    const uint64_t *index = sl__map_get(&data->task_indexes, sl__id_key(id));
     if (index) {
         *out = &data->tasks[*index];
         return SL_OK;
@@ -110,19 +94,30 @@ static sl_status check_sample(void *context, const struct sl__value *row,
     if (!task)
         return rc;
     task->samples++;
-    data->sample_count++;
-    return sl__plan_check(&data->job->plan, &(struct sl__fields){task->row, row, "0"}, err);
+    return sl__plan_check(&data->variant->plan, &(struct sl__fields){task->row, row, "0"}, err);
 }
 
-/* The sample takes over `arena`, and lives in it. */
+struct sl__sample *sl__sample_make(struct sl__sample sample, struct sl__arena *arena)
+{
+    struct sl__sample *made = sl__arena_alloc(arena, 1, sizeof *made);
+
+    if (made) {
+        *made = sample;
+        made->holders = 1;
+        made->arena = sl__arena_take(arena);
+    }
+    return made;
+}
+
 static sl_status make_ready(struct sl__data *data, struct sl__task *task,
                             const struct sl__value *row, struct sl__arena *arena, sl_error *err)
 {
-    struct sl__sample *sample = sl__arena_alloc(arena, 1, sizeof *sample);
+    struct sl__sample *sample = sl__sample_make(
+        (struct sl__sample){task->row, row, (size_t)(task - data->tasks), task->handed_out++},
+        arena);
 
     if (!sample)
         return sl__no_memory(err);
-    *sample = (struct sl__sample){task, row, task->handed_out++, 1, .arena = take_arena(arena)};
     sl__list_append(&data->ready, &sample->link);
     return SL_OK;
 }
@@ -158,25 +153,37 @@ static sl_status refuse_empty(const struct sl__data_source *source, sl_error *er
 static sl_status load_tasks(struct sl__data *data, sl_error *err)
 {
     struct sl__rows *rows;
-    sl_status rc = sl__rows_open(&rows, &data->job->tasks, true, err);
+    sl_status rc = sl__rows_open(&rows, &data->variant->tasks, true, err);
 
     if (rc != SL_OK)
         return rc;
-    data->task_id_field = sl__rows_are_folders(rows) ? "id" : data->job->id_field;
+    data->task_id_field = sl__rows_are_folders(rows) ? "id" : data->variant->id_field;
     rc = read_all(&data->tasks_digest, rows, add_task, data, err);
     sl__rows_close(rows);
-    return rc == SL_OK && data->task_count == 0 ? refuse_empty(&data->job->tasks, err) : rc;
+    return rc == SL_OK && data->task_count == 0 ? refuse_empty(&data->variant->tasks, err) : rc;
+}
+
+sl_status sl__data_load(struct sl__data *data, const struct sl__variant *variant, sl_error *err)
+{
+    *data = (struct sl__data){variant};
+
+    sl_status rc = variant->tasks.value ? load_tasks(data, err) : SL_OK;
+    if (rc == SL_OK && variant->samples.value)
+        rc = sl__rows_open(&data->samples, &variant->samples, false, err);
+    return rc;
 }
 
 static sl_status check_samples(struct sl__data *data, sl_error *err)
 {
-    sl_status rc = sl__rows_open(&data->samples, &data->job->samples, false, err);
+    bool any = false;
 
-    if (rc == SL_OK)
-        rc = read_all(&data->samples_digest, data->samples, check_sample, data, err);
-    if (rc == SL_OK && data->sample_count == 0)
-        rc = refuse_empty(&data->job->samples, err);
-    return rc == SL_OK ? sl__rows_start(data->samples, queue_sample, data, err) : rc;
+    for (size_t i = 0; i < data->task_count; i++)
+        data->tasks[i].samples = 0;
+
+    sl_status rc = read_all(&data->samples_digest, data->samples, check_sample, data, err);
+    for (size_t i = 0; i < data->task_count; i++)
+        any |= data->tasks[i].samples > 0;
+    return rc == SL_OK && !any ? refuse_empty(&data->variant->samples, err) : rc;
 }
 
 static sl_status check_tasks_alone(void *context, sl_error *err)
@@ -191,21 +198,49 @@ static sl_status check_tasks_alone(void *context, sl_error *err)
     for (size_t i = 0; rc == SL_OK && i < data->task_count; i++) {
         data->tasks[i].samples = 1;
         fields.task = data->tasks[i].row;
-        rc = sl__plan_check(&data->job->plan, &fields, err);
+        rc = sl__plan_check(&data->variant->plan, &fields, err);
     }
-    data->sample_count = data->task_count;
     return rc;
 }
 
-sl_status sl__data_load(struct sl__data *data, const struct sl__job *job, sl_error *err)
+sl_status sl__data_check(struct sl__data *data, const struct sl__variant *variant, sl_error *err)
 {
-    *data = (struct sl__data){job};
+    data->variant = variant;
+    return data->samples ? check_samples(data, err)
+                         : sl__offload_step(check_tasks_alone, data, err);
+}
 
-    sl_status rc = load_tasks(data, err);
-    if (rc != SL_OK)
-        return rc;
-    return job->samples.value ? check_samples(data, err)
-                              : sl__offload_step(check_tasks_alone, data, err);
+static void drop_ready(struct sl__data *data)
+{
+    SL_LIST_EACH (link, &data->ready)
+        sl__sample_release(SL_CONTAINER(link, struct sl__sample, link));
+    data->ready = (struct sl__list){0};
+}
+
+sl_status sl__data_rewind(struct sl__data *data, sl_error *err)
+{
+    drop_ready(data);
+    data->next_task = 0;
+    for (size_t i = 0; i < data->task_count; i++)
+        data->tasks[i].handed_out = 0;
+    return data->samples ? sl__rows_start(data->samples, queue_sample, data, err) : SL_OK;
+}
+
+sl_status sl__data_identify(const struct sl__value **id, const struct sl__task **task,
+                            struct sl__data *data, const struct sl__value *row, sl_error *err)
+{
+    static const struct sl__value nameless = {SL_VALUE_STRING, .text = {"-", 1}};
+    struct sl__task *found = NULL;
+    sl_status rc = SL_OK;
+
+    *id = &nameless;
+    if (data->task_count > 0)
+        rc = find_task(&found, data, row, err);
+    else if (sl__value_get(row, data->variant->id_field))
+        rc = read_id(id, row, data->variant->id_field, err);
+    *task = found;
+    *id = rc != SL_OK ? NULL : found ? found->id : *id;
+    return rc;
 }
 
 sl_status sl__data_next(struct sl__sample **out, struct sl__data *data, sl_error *err)
@@ -235,8 +270,7 @@ void sl__sample_release(struct sl__sample *sample)
 
 void sl__data_free(struct sl__data *data)
 {
-    SL_LIST_EACH (link, &data->ready)
-        sl__sample_release(SL_CONTAINER(link, struct sl__sample, link));
+    drop_ready(data);
     sl__rows_close(data->samples);
     for (size_t i = 0; i < data->task_count; i++)
         sl__arena_free(&data->tasks[i].arena);

@@ -12,29 +12,26 @@
 struct sl__task {
     const struct sl__value *row;
     const struct sl__value *id; /* a string or a number, with no NUL */
-    size_t index;
-    uint64_t samples;    /* 1 if the job has none */
-    uint64_t handed_out; /* of those */
-    uint64_t graded;     /* attempts so far */
-    uint64_t passed;
+    uint64_t samples;           /* 1 if the job has none, and 0 if they are streamed */
+    uint64_t handed_out;        /* of those */
     struct sl__arena arena;
 };
 
 struct sl__sample {
-    struct sl__task *task;
-    const struct sl__value *row; /* NULL if the job has no samples */
-    uint64_t index;              /* among its task's */
+    const struct sl__value *task; /* its row; in a stream with no tasks, the sample's own */
+    const struct sl__value *row;  /* NULL if the job has no samples */
+    size_t position;              /* of its task among all */
+    uint64_t index;               /* among its task's samples */
     size_t holders;
     struct sl__link link;
     struct sl__arena arena;
 };
 
 struct sl__data {
-    const struct sl__job *job;
+    const struct sl__variant *variant; /* the one that it was last checked against */
     struct sl__task *tasks;
     size_t task_count;
-    uint64_t sample_count; /* the sum of the tasks' */
-    struct sl__sha256 tasks_digest;
+    struct sl__sha256 tasks_digest; /* empty if there are none */
     struct sl__sha256 samples_digest;
 
     const char *task_id_field;
@@ -45,12 +42,25 @@ struct sl__data {
     size_t next_task;      /* if the job has no samples */
 };
 
-/* Read the tasks, and check every sample against its task and the job. Waits.
- * Free `data` even after a failure. */
-sl_status sl__data_load(struct sl__data *data, const struct sl__job *job, sl_error *err);
+/* Read the variant's tasks, and open its samples. Waits. Free `data` even after a failure. */
+sl_status sl__data_load(struct sl__data *data, const struct sl__variant *variant, sl_error *err);
+
+/* Count the samples, and check each against its task and `variant`, whose data this is. Waits. */
+sl_status sl__data_check(struct sl__data *data, const struct sl__variant *variant, sl_error *err);
+
+/* Begin to hand out the samples, from the first. */
+sl_status sl__data_rewind(struct sl__data *data, sl_error *err);
 
 /* The next sample in the order of their file, with one holder; NULL after the last. Waits. */
 sl_status sl__data_next(struct sl__sample **out, struct sl__data *data, sl_error *err);
+
+/* The id of a streamed row's task: NULL after a failure, and "-" for a row that needs and has none.
+ * *task is NULL if there are no tasks. */
+sl_status sl__data_identify(const struct sl__value **id, const struct sl__task **task,
+                            struct sl__data *data, const struct sl__value *row, sl_error *err);
+
+/* A sample with one holder, which takes over `arena` and lives in it. NULL means out of memory. */
+struct sl__sample *sl__sample_make(struct sl__sample sample, struct sl__arena *arena);
 
 /* Frees it after its last holder. Accepts NULL. */
 void sl__sample_release(struct sl__sample *sample);

@@ -2,6 +2,7 @@
 
 #include "formats/host_file.h"
 #include "runtime/error.h"
+#include "sweep/stored.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,8 +11,6 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#define JOURNAL "results.jsonl"
 
 /* Returns false with errno set. */
 static bool make_folders(const char *path)
@@ -35,11 +34,19 @@ static bool has(const struct sl__folder *folder, const char *name)
     return faccessat(folder->dir, name, F_OK, 0) == 0;
 }
 
-static sl_status refuse_taken(const struct sl__folder *folder, sl_error *err)
+static sl_status refuse_strangers(const struct sl__folder *folder, sl_error *err)
 {
-    sl_fail(err, SL_ERUN_FOLDER, "%s already holds a run", folder->path);
-    sl__error_suggest(err, "Name another folder with --out, or remove this one to start afresh.");
-    return SL_ERUN_FOLDER;
+    static const char *const ours[] = {SL_MANIFEST_FILE, SL_PLAN_FILE, SL_SUMMARY_FILE};
+
+    for (size_t i = 0; i < SL_COUNT(ours) && !has(folder, SL_JOURNAL_FILE); i++) {
+        if (has(folder, ours[i])) {
+            sl_fail(err, SL_ERUN_FOLDER, "%s has a %s but no " SL_JOURNAL_FILE, folder->path,
+                    ours[i]);
+            sl__error_suggest(err, "Name another folder with --out, or remove that file.");
+            return SL_ERUN_FOLDER;
+        }
+    }
+    return SL_OK;
 }
 
 static sl_status refuse_errno(const struct sl__folder *folder, sl_error *err)
@@ -47,14 +54,12 @@ static sl_status refuse_errno(const struct sl__folder *folder, sl_error *err)
     return sl__fail_errno(err, SL_ERUN_FOLDER, errno, "cannot keep a run in \"%s\"", folder->path);
 }
 
-/* A run that stopped before its first result has nothing to lose, and is taken over. */
 static sl_status take_journal(struct sl__folder *folder, sl_error *err)
 {
     struct stat info;
 
-    if ((has(folder, "run.json") || has(folder, "summary.json")) && !has(folder, JOURNAL))
-        return refuse_taken(folder, err);
-    folder->journal = openat(folder->dir, JOURNAL, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    folder->journal =
+        openat(folder->dir, SL_JOURNAL_FILE, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
     if (folder->journal < 0)
         return refuse_errno(folder, err);
     if (flock(folder->journal, LOCK_EX | LOCK_NB) < 0) {
@@ -66,7 +71,8 @@ static sl_status take_journal(struct sl__folder *folder, sl_error *err)
     }
     if (fstat(folder->journal, &info) < 0)
         return refuse_errno(folder, err);
-    return info.st_size > 0 ? refuse_taken(folder, err) : SL_OK;
+    folder->journal_size = (uint64_t)info.st_size;
+    return SL_OK;
 }
 
 sl_status sl__folder_open(struct sl__folder *out, const char *path, sl_error *err)
@@ -77,13 +83,19 @@ sl_status sl__folder_open(struct sl__folder *out, const char *path, sl_error *er
     if (out->dir < 0)
         return refuse_errno(out, err);
 
-    sl_status rc = take_journal(out, err);
-    if (rc != SL_OK)
-        return rc;
-    if ((mkdirat(out->dir, "logs", 0777) < 0 && errno != EEXIST) ||
-        (unlinkat(out->dir, "summary.json", 0) < 0 && errno != ENOENT))
-        return refuse_errno(out, err);
-    return SL_OK;
+    sl_status rc = refuse_strangers(out, err);
+    return rc == SL_OK ? take_journal(out, err) : rc;
+}
+
+sl_status sl__folder_begin(struct sl__folder *folder, uint64_t size, bool add_newline,
+                           sl_error *err)
+{
+    if ((mkdirat(folder->dir, "logs", 0777) < 0 && errno != EEXIST) ||
+        (unlinkat(folder->dir, SL_SUMMARY_FILE, 0) < 0 && errno != ENOENT) ||
+        ftruncate(folder->journal, (off_t)size) < 0)
+        return refuse_errno(folder, err);
+    folder->journal_size = size;
+    return add_newline ? sl__folder_append(folder, sl__text("\n"), err) : SL_OK;
 }
 
 void sl__folder_close(struct sl__folder *folder)
@@ -99,7 +111,10 @@ static sl_status explain(const struct sl__folder *folder, const char *name, int 
 {
     if (errnum == 0)
         return SL_OK;
-    return sl__fail_errno(err, SL_ESYSTEM, errnum, "write %s/%s", folder->path, name);
+    sl__fail_errno(err, SL_ESYSTEM, errnum, "write %s/%s", folder->path, name);
+    if (errnum == ENOSPC || errnum == EDQUOT)
+        sl__error_suggest(err, "Free some space on that disk.");
+    return SL_ESYSTEM;
 }
 
 /* Returns 0 or an errno. */
@@ -123,6 +138,11 @@ sl_status sl__folder_write(struct sl__folder *folder, const char *name, sl_bytes
                            sl_error *err)
 {
     return explain(folder, name, write_file(folder, name, contents, false), err);
+}
+
+sl_status sl__folder_flush(struct sl__folder *folder, sl_error *err)
+{
+    return explain(folder, "logs", syncfs(folder->dir) < 0 ? errno : 0, err);
 }
 
 sl_status sl__folder_publish(struct sl__folder *folder, const char *name, sl_bytes contents,
@@ -150,6 +170,7 @@ sl_status sl__folder_append(struct sl__folder *folder, sl_bytes lines, sl_error 
         folder->journal_size += lines.size;
     else if (ftruncate(folder->journal, (off_t)folder->journal_size) < 0)
         return sl__fail_errno(err, SL_ESYSTEM, errnum,
-                              "write %s/" JOURNAL ", which may end in half a line", folder->path);
-    return explain(folder, JOURNAL, errnum, err);
+                              "write %s/" SL_JOURNAL_FILE ", which may end in half a line",
+                              folder->path);
+    return explain(folder, SL_JOURNAL_FILE, errnum, err);
 }

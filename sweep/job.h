@@ -3,7 +3,7 @@
 #define SL_SWEEP_JOB_H
 
 #include "sweep/plan.h"
-#include "sweep/summary.h"
+#include "sweep/stored.h"
 
 /* Where `tasks` or `samples` come from. */
 struct sl__data_source {
@@ -12,18 +12,30 @@ struct sl__data_source {
     const char *path; /* otherwise */
 };
 
-struct sl__job {
+/* One way to run the job. A job with no matrix has one, which has no name. */
+struct sl__variant {
     const char *name;
     const char *id_field;
     struct sl__data_source tasks;
     struct sl__data_source samples;
-    uint64_t repeat;
-    uint64_t k[SL_MOST_KS]; /* rising */
-    size_t k_count;
+    size_t data_twin; /* the first variant that has the same three, which may be this one */
+    uint64_t retries;
     struct sl__plan plan; /* as read with no task */
 
+    const struct sl__value *tree;
+    const char *folder; /* of the job's file */
+};
+
+struct sl__job {
+    const char *name;
+    uint64_t repeat;
+    struct sl__ks ks;
+    bool streamed; /* its samples come as it runs, and it may have no tasks */
+    struct sl__variant *variants;
+    size_t variant_count;
+    const char *const *secrets; /* of all of them */
+
     const struct sl__value *tree; /* with the overrides and the defaults */
-    const char *folder;           /* of its file */
     const char *run_folder;       /* the default one */
     const char *warning;          /* or NULL */
     struct sl__arena arena;
@@ -33,7 +45,7 @@ struct sl__job {
 struct sl__job_source {
     const char *path;             /* the job file */
     const char *tasks;            /* replaces that key, or NULL */
-    const char *samples;          /* likewise */
+    const char *samples;          /* likewise; "-" for a stream */
     const char *const *overrides; /* "KEY=VALUE" as --set takes it; the last of a key wins */
 };
 
@@ -45,12 +57,13 @@ sl_status sl__job_load(struct sl__job **out, const struct sl__job_source *source
 /* Accepts NULL. */
 void sl__job_free(struct sl__job *job);
 
-/* The provider that the job asks for: never NULL, and borrowed from the job. */
+/* The provider that the first variant asks for: never NULL, and borrowed from the job. */
 const char *sl__job_provider(const struct sl__job *job);
 
-/* The plan for one task: the job's own unless that varies, or else a new one in `arena`. */
-sl_status sl__job_plan(const struct sl__plan **out, const struct sl__job *job,
-                       const struct sl__value *task, struct sl__arena *arena, sl_error *err);
+/* The plan for a task, and for its case if `fields` has one: the variant's own unless that varies,
+ * or else a new one in `arena`. */
+sl_status sl__variant_plan(const struct sl__plan **out, const struct sl__variant *variant,
+                           const struct sl__fields *fields, struct sl__arena *arena, sl_error *err);
 
 /* The sandbox of a job that has only these overrides, each of which must be under `sandbox`.
  * *out points into `arena`, which the caller frees even after a failure. Does not wait. */

@@ -3,8 +3,6 @@
 #include "feedback/sink.h"
 #include "runtime/error.h"
 #include "sweep/record.h"
-#include "sweep/score.h"
-
 #include <stdlib.h>
 
 enum {
@@ -15,7 +13,9 @@ enum {
 struct entry {
     struct sl__link link;
     struct sl__record record;
-    struct sl__result result; /* with no command and no arena */
+    struct sl__result
+        result; /* only what it holds itself, its label and its ledger are still there */
+    bool has_files;
     char label[];
 };
 
@@ -38,19 +38,18 @@ sl_status sl__journal_add(struct sl__journal *journal, const struct sl__result *
 
     if (!entry)
         return sl__no_memory(err);
-    if (sl__record_make(&entry->record, result, err) != SL_OK) {
+    if (sl__record_make(&entry->record, result, journal->folder != NULL, err) != SL_OK) {
         free_entry(entry);
         return SL_ENOMEM;
     }
     entry->result = *result;
     entry->result.label = memcpy(entry->label, result->label, label_size);
-    entry->result.command = NULL;
-    entry->result.arena = (struct sl__arena){0};
+    entry->has_files = result->files != NULL;
 
     sl__list_append(&journal->entries, &entry->link);
-    journal->backlog_bytes += sizeof *entry + entry->record.line.size +
-                              entry->record.logs[0].contents.size +
-                              entry->record.logs[1].contents.size;
+    journal->backlog_bytes += sizeof *entry + entry->record.line.size;
+    for (size_t i = 0; i < SL_COUNT(entry->record.logs); i++)
+        journal->backlog_bytes += entry->record.logs[i].contents.size;
     sl__wake_one(&journal->arrival);
     if (journal->backlog_bytes > MOST_BACKLOG_BYTES) {
         sl__wake_one(&journal->hurry);
@@ -59,25 +58,30 @@ sl_status sl__journal_add(struct sl__journal *journal, const struct sl__result *
     return SL_OK;
 }
 
-/* Logs go first, so that no line names one that is not there. */
+/* Logs and files reach the disk first, so that no line names one that is not there. */
 static sl_status write_batch(void *context, sl_error *err)
 {
     struct batch *batch = context;
     struct sl__buffer lines = {0};
+    bool any_file = false;
     sl_status rc = SL_OK;
 
     SL_LIST_EACH (link, &batch->entries) {
-        const struct sl__record *record = &SL_CONTAINER(link, struct entry, link)->record;
+        const struct entry *entry = SL_CONTAINER(link, struct entry, link);
 
-        for (size_t i = 0; rc == SL_OK && i < SL_COUNT(record->logs); i++) {
-            const struct sl__log *log = &record->logs[i];
+        any_file |= entry->has_files;
+        for (size_t i = 0; rc == SL_OK && i < SL_COUNT(entry->record.logs); i++) {
+            const struct sl__log *log = &entry->record.logs[i];
 
+            any_file |= log->name[0] != '\0';
             if (log->name[0])
                 rc = sl__folder_write(batch->folder, log->name, sl__buffer_bytes(&log->contents),
                                       err);
         }
-        sl__buffer_append(&lines, record->line.data, record->line.size);
+        sl__buffer_append(&lines, entry->record.line.data, entry->record.line.size);
     }
+    if (rc == SL_OK && any_file)
+        rc = sl__folder_flush(batch->folder, err);
     if (rc == SL_OK)
         rc = sl__explain(err, lines.status);
     if (rc == SL_OK)
@@ -86,24 +90,48 @@ static sl_status write_batch(void *context, sl_error *err)
     return rc;
 }
 
-static void announce(struct sl__journal *journal, const struct sl__result *result)
+static sl_status count(struct sl__summary *summary, const struct sl__result *result, sl_error *err)
 {
-    struct sl__origin origin = {journal->sink, result->label};
-    const sl_error *error = result->verdict == SL_VERDICT_ERROR ? &result->error : NULL;
+    if (result->mark.verdict == SL_VERDICT_ERROR && summary->first_error.status == SL_OK)
+        summary->first_error = result->error;
+    for (size_t i = 0; i < SL_PHASE_COUNT; i++)
+        summary->phase_us[i] += result->phase_us[i];
+    return sl__ledger_enter(result->who.ledger, result->who.key, result->mark, err);
+}
 
-    sl__score_add(journal->summary, result);
-    if (result->verdict != SL_VERDICT_PASSED) {
+static void announce(sl_sink *sink, const struct sl__result *result)
+{
+    struct sl__origin origin = {sink, result->label};
+    sl_verdict verdict = result->mark.verdict;
+    const sl_error *error = verdict == SL_VERDICT_ERROR ? &result->error : NULL;
+
+    if (verdict != SL_VERDICT_PASSED) {
         origin.phase = sl__phase_name(result->phase);
         sl__emit(&origin, (sl_event){.kind = SL_EVENT_FAILURE,
-                                     .verdict = result->verdict,
+                                     .verdict = verdict,
                                      .message = error ? error->message : result->message,
                                      .error = error});
         origin.phase = NULL;
     }
-    sl__emit(&origin, (sl_event){.kind = SL_EVENT_ATTEMPT_ENDED, .verdict = result->verdict});
+    sl__emit(&origin, (sl_event){.kind = SL_EVENT_ATTEMPT_ENDED, .verdict = verdict});
 }
 
-sl_status sl__journal_flush(struct sl__journal *journal, sl_error *err)
+/* What is stored is counted, even after its listener has failed. */
+static sl_status publish(struct sl__journal *journal, const struct entry *entry, sl_error *err)
+{
+    sl_status rc = count(journal->summary, &entry->result, err);
+
+    journal->published++;
+    announce(journal->sink, &entry->result);
+    if (rc == SL_OK && journal->on_line) {
+        rc = journal->on_line(journal->context, sl__buffer_bytes(&entry->record.line), err);
+        if (rc != SL_OK && rc != SL_ECANCELED)
+            journal->on_line = NULL;
+    }
+    return rc;
+}
+
+static sl_status flush(struct sl__journal *journal, sl_error *err)
 {
     struct batch batch = {journal->folder, journal->entries};
     sl_status rc = SL_OK;
@@ -111,14 +139,15 @@ sl_status sl__journal_flush(struct sl__journal *journal, sl_error *err)
     journal->entries = (struct sl__list){0};
     journal->backlog_bytes = 0;
     sl__wake_all(&journal->room);
-    if (batch.entries.first && !journal->broken)
+    if (batch.entries.first && batch.folder && !journal->broken)
         rc = sl__offload_status(write_batch, &batch, err);
     journal->broken |= rc != SL_OK;
     SL_LIST_EACH (link, &batch.entries) {
         struct entry *entry = SL_CONTAINER(link, struct entry, link);
+        sl_status published =
+            journal->broken ? SL_OK : publish(journal, entry, rc == SL_OK ? err : NULL);
 
-        if (!journal->broken)
-            announce(journal, &entry->result);
+        rc = rc == SL_OK ? published : rc;
         free_entry(entry);
     }
     return rc;
@@ -134,8 +163,10 @@ sl_status sl__journal_serve(void *context, sl_error *err)
             sl__wait(&journal->arrival, SL_FOREVER);
             continue;
         }
-        rc = sl__journal_flush(journal, err);
-        if (rc == SL_OK && !journal->ended && journal->backlog_bytes <= MOST_BACKLOG_BYTES)
+        rc = flush(journal, err);
+        /* A listener is waiting for each line, so then nothing is put off. */
+        if (rc == SL_OK && !journal->ended && !journal->on_line &&
+            journal->backlog_bytes <= MOST_BACKLOG_BYTES)
             sl__wait(&journal->hurry, sl_after_ms(BATCH_PAUSE_MS));
     }
     return rc;
@@ -146,4 +177,10 @@ void sl__journal_end(struct sl__journal *journal)
     journal->ended = true;
     sl__wake_one(&journal->arrival);
     sl__wake_one(&journal->hurry);
+}
+
+sl_status sl__journal_settle(struct sl__journal *journal, sl_error *err)
+{
+    journal->ended = false;
+    return flush(journal, err);
 }

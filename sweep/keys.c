@@ -4,8 +4,10 @@
 #include "runtime/error.h"
 #include "sweep/guess.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <strings.h>
 
 static const char *label(const struct sl__value *value)
 {
@@ -141,7 +143,10 @@ static struct sl__template *compile(struct sl__keys *keys, const struct sl__valu
                      "%.*s is not a field and stays as it is: a field is {{name}} or "
                      "{{name|filter}}, with no spaces, and {{{{ writes {{",
                      (int)SL_MIN(template->near_miss.size, (size_t)80), template->near_miss.data);
-    return template;
+    if (template && template->has_case && keys->has_cases && !keys->takes_case)
+        sl__key_fail(keys, value, "A case's fields can stand in run, stdin, env, timeout and pass.",
+                     "%s does not apply to each case", label(value));
+    return keys->status == SL_OK ? template : NULL;
 }
 
 const struct sl__template *sl__key_template(struct sl__keys *keys, const struct sl__value *value)
@@ -158,7 +163,8 @@ const struct sl__template *sl__key_template(struct sl__keys *keys, const struct 
 static const char *fill(struct sl__keys *keys, const struct sl__value *value,
                         const struct sl__template *template)
 {
-    struct sl__fields fields = {keys->task, .advice = "Only a task's fields can stand there."};
+    struct sl__fields fields = {keys->task, .advice = "Only a task's fields can stand there.",
+                                .test_case = keys->test_case};
     struct sl__buffer text = {0};
     const char *copy = NULL;
 
@@ -202,6 +208,32 @@ size_t sl__key_choice(struct sl__keys *keys, const struct sl__value *value,
     return choices[at] ? at : 0;
 }
 
+bool sl__key_switch(struct sl__keys *keys, const struct sl__value *value)
+{
+    static const char *const words[] = {"false", "true", "no", "yes", "off", "on"};
+    const char *word = sl__key_fixed(keys, value, NULL);
+
+    for (size_t i = 0; word && i < SL_COUNT(words); i++) {
+        if (strcasecmp(word, words[i]) == 0)
+            return i % 2 == 1;
+    }
+    if (word)
+        sl__key_fail(keys, value, "Write true or false.", "%s is \"%.80s\"", label(value), word);
+    return false;
+}
+
+uint64_t sl__key_range(struct sl__keys *keys, const struct sl__value *value, uint64_t least,
+                       uint64_t most)
+{
+    const char *text = sl__key_fixed(keys, value, NULL);
+    uint64_t number = 0;
+
+    if (text && (sl__count_parse(&number, text, NULL) != SL_OK || number < least || number > most))
+        sl__key_fail(keys, value, NULL, "%s must be a whole number from %" PRIu64 " to %" PRIu64,
+                     label(value), least, most);
+    return keys->status == SL_OK ? number : 0;
+}
+
 /* As sl__key_text(), but it may be empty. */
 static const char *task_text(struct sl__keys *keys, const struct sl__value *value)
 {
@@ -215,12 +247,29 @@ static const char *task_text(struct sl__keys *keys, const struct sl__value *valu
         return NULL;
     }
     keys->task_fields += template->first_field.size > 0;
+    keys->case_fields += template->has_case && keys->has_cases;
+    if (template->has_case && keys->has_cases && !keys->test_case)
+        return NULL;
     return template->first_field.size == 0 || keys->task ? fill(keys, value, template) : NULL;
 }
 
 const char *sl__key_text(struct sl__keys *keys, const struct sl__value *value)
 {
     return not_empty(keys, value, task_text(keys, value));
+}
+
+const char *const *sl__key_texts(struct sl__keys *keys, const struct sl__value *value)
+{
+    const struct sl__value *list = sl__key_list(keys, value);
+    const char **texts =
+        list ? sl__arena_alloc(keys->arena, sl__value_count(list) + 1, sizeof *texts) : NULL;
+    size_t count = 0;
+
+    SL_VALUE_EACH (item, texts ? list : NULL) {
+        texts[count] = sl__key_text(keys, item);
+        count += texts[count] != NULL;
+    }
+    return texts;
 }
 
 const char *sl__key_variable(struct sl__keys *keys, const struct sl__value *value)

@@ -13,6 +13,12 @@ struct sl__keys {
     const char *folder; /* the job file's, with its slash; "" for the current one */
     const struct sl__value *task;
     sl_error *err;
+    const struct sl__value *test_case;
+
+    /* Whether the job has cases, and then whether the key that is being read applies to each. */
+    bool has_cases;
+    bool takes_case;
+    size_t case_fields; /* how many values that are not templates have depended on the case */
 
     sl_status status;
     size_t task_fields;             /* how many values have depended on the task so far */
@@ -48,8 +54,16 @@ const char *sl__key_fixed(struct sl__keys *keys, const struct sl__value *value, 
 size_t sl__key_choice(struct sl__keys *keys, const struct sl__value *value,
                       const char *const *choices);
 
+/* A fixed true or false, in any of YAML's usual spellings. Without it, false. */
+bool sl__key_switch(struct sl__keys *keys, const struct sl__value *value);
+
+/* A fixed whole number from `least` to `most`. */
+uint64_t sl__key_range(struct sl__keys *keys, const struct sl__value *value, uint64_t least,
+                       uint64_t most);
+
 /* The rest may hold the task's fields. A number must be above zero. */
 const char *sl__key_text(struct sl__keys *keys, const struct sl__value *value);
+const char *const *sl__key_texts(struct sl__keys *keys, const struct sl__value *value);
 const char *const *sl__key_pairs(struct sl__keys *keys, const struct sl__value *value);
 uint64_t sl__key_duration(struct sl__keys *keys, const struct sl__value *value);
 uint64_t sl__key_size(struct sl__keys *keys, const struct sl__value *value);

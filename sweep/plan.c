@@ -1,287 +1,128 @@
 #include "sweep/plan.h"
 
-#include "formats/units.h"
-#include "runtime/error.h"
+#include "sweep/command_keys.h"
 
-#include <stdlib.h>
-
-struct reading {
-    struct sl__keys *keys;
-    struct sl__job_command defaults;
-    struct sl__buffer secrets; /* of pointers to "NAME=VALUE" */
-};
-
-static struct sl__entries read_entries(struct sl__keys *keys, const struct sl__value *value,
-                                       struct sl__entry (*read_one)(struct sl__keys *,
-                                                                    const struct sl__value *))
-{
-    const struct sl__value *map = sl__key_map(keys, value, NULL);
-    struct sl__entries entries = {
-        sl__arena_alloc(keys->arena, sl__value_count(map), sizeof *entries.items)};
-
-    SL_VALUE_EACH (member, entries.items ? map : NULL) {
-        entries.items[entries.count] = read_one(keys, member);
-        entries.items[entries.count++].place = member->place;
-    }
-    return entries;
-}
-
-static struct sl__entry read_copy(struct sl__keys *keys, const struct sl__value *member)
-{
-    struct sl__entry copy = {sl__key_text(keys, sl__key_name(keys, member))};
-
-    copy.host_path = sl__key_host_path(keys, member, sl__key_text(keys, member));
-    return copy;
-}
-
-static struct sl__entry read_file(struct sl__keys *keys, const struct sl__value *member)
-{
-    struct sl__entry file = {sl__key_text(keys, sl__key_name(keys, member))};
-
-    file.text = sl__key_template(keys, member);
-    return file;
-}
-
-/* An argument or a variable's value. */
-static const struct sl__template *read_word(struct sl__keys *keys, const struct sl__value *value)
-{
-    if (strlen(value->text.data) != value->text.size)
-        sl__key_fail(keys, value, "Pass it in a file or on stdin.",
-                     "an argument or a variable cannot hold a NUL character");
-    return sl__key_template(keys, value);
-}
-
-static struct sl__entry read_variable(struct sl__keys *keys, const struct sl__value *member)
-{
-    struct sl__entry variable = {sl__key_variable(keys, sl__key_name(keys, member))};
-
-    variable.text = read_word(keys, member);
-    return variable;
-}
-
-static const char *const *read_secrets(struct reading *reading, const struct sl__value *value)
+static struct sl__job_commands read_prepare(struct sl__command_reading *reading,
+                                            const struct sl__value *value, bool sandbox_varies)
 {
     struct sl__keys *keys = reading->keys;
-    const struct sl__value *list = sl__key_list(keys, value);
-    const char **pairs = sl__arena_alloc(keys->arena, sl__value_count(list) + 1, sizeof *pairs);
-    size_t count = 0;
+    const struct sl__template *earlier = keys->templates;
+    size_t task_fields = keys->task_fields;
+    struct sl__job_commands commands = sl__key_commands(reading, value);
+    bool has_field = keys->task_fields > task_fields;
 
-    SL_VALUE_EACH (item, pairs ? list : NULL) {
-        const char *name = sl__key_variable(keys, item);
-        const char *secret = name ? getenv(name) : NULL;
-
-        if (secret && *secret)
-            pairs[count++] = sl__arena_printf(keys->arena, "%s=%s", name, secret);
-        else if (name)
-            sl__key_fail(keys, item, "Export that variable before you start sandloop.",
-                         "the secret %.80s is %s", name, secret ? "empty" : "not set");
-    }
-    sl__buffer_append(&reading->secrets, pairs, count * sizeof *pairs);
-    return pairs;
-}
-
-static void read_program(struct sl__job_command *command, struct sl__keys *keys,
-                         const struct sl__value *value)
-{
-    size_t count = 0;
-
-    if (value->kind != SL_VALUE_LIST) {
-        command->shell = sl__key_fixed(keys, value,
-                                       "In a shell line, data would become code. Put the field in "
-                                       "env, as NAME: \"{{field}}\", and write \"$NAME\" here; or "
-                                       "give the command as a list.");
-        return;
-    }
-    if (!value->first)
-        sl__key_fail(keys, value, "Name a program.", "the command is an empty list");
-    command->argv = sl__arena_alloc(keys->arena, sl__value_count(value) + 1, sizeof(void *));
-    SL_VALUE_EACH (item, command->argv ? value : NULL)
-        command->argv[count++] = read_word(keys, item);
-}
-
-static struct sl__job_command read_command(struct reading *reading, const struct sl__value *value)
-{
-    static const char *const known[] = {"run",   "user",    "cwd",     "env",
-                                        "stdin", "timeout", "secrets", NULL};
-    struct sl__keys *keys = reading->keys;
-    struct sl__job_command command = reading->defaults;
-
-    command.place = value->place;
-    if (value->kind != SL_VALUE_MAP) {
-        read_program(&command, keys, value);
-        return command;
-    }
-
-    const struct sl__value *map = sl__key_map(keys, value, known);
-    if (sl__value_get(map, "run"))
-        read_program(&command, keys, sl__value_get(map, "run"));
-    else
-        sl__key_fail(keys, value, "Add run: with a list or a shell line.",
-                     "this command has nothing to run");
-    command.user = sl__key_text(keys, sl__value_get(map, "user"));
-    command.cwd = sl__key_text(keys, sl__value_get(map, "cwd"));
-    command.env = read_entries(keys, sl__value_get(map, "env"), read_variable);
-    command.secrets = read_secrets(reading, sl__value_get(map, "secrets"));
-    if (sl__value_get(map, "stdin"))
-        command.input = sl__key_template(keys, sl__value_get(map, "stdin"));
-    if (sl__value_get(map, "timeout"))
-        command.timeout_ms = sl__key_duration(keys, sl__value_get(map, "timeout"));
-    return command;
-}
-
-/* As a list of commands, [gcc, main.c] would quietly fail every sample. */
-static void doubt_single_words(struct sl__keys *keys, const struct sl__value *list)
-{
-    bool single_words = sl__value_count(list) > 1;
-
-    SL_VALUE_EACH (item, list) {
-        single_words &= sl__value_has_text(item) && !strpbrk(item->text.data, " \t\n");
-        if (item->text.data[0] == '-')
-            sl__key_fail(keys, item, "One command with arguments is [[program, argument]].",
-                         "this is a list of commands, and \"%.80s\" is not one", item->text.data);
-    }
-    if (single_words)
-        sl__key_warn(keys, list,
-                     "each word of %s runs as a command of its own; one command with arguments is "
-                     "[[program, argument]]",
-                     list->key.data);
-}
-
-static struct sl__job_commands read_commands(struct reading *reading, const struct sl__value *value)
-{
-    const struct sl__value *list = sl__key_list(reading->keys, value);
-    struct sl__job_commands commands = {
-        sl__arena_alloc(reading->keys->arena, sl__value_count(list), sizeof *commands.items)};
-
-    doubt_single_words(reading->keys, list);
-    SL_VALUE_EACH (item, commands.items ? list : NULL)
-        commands.items[commands.count++] = read_command(reading, item);
+    for (const struct sl__template *text = keys->templates; text != earlier; text = text->next)
+        has_field |= text->first_field.size > 0;
+    if (has_field)
+        sl__key_fail(keys, value, "What depends on the task belongs in setup.",
+                     "prepare runs once for all tasks, so it cannot have fields");
+    if (commands.count > 0 && sandbox_varies)
+        sl__key_fail(keys, value, "Use setup instead.",
+                     "prepare runs once for all tasks, but each has a sandbox of its own kind");
     return commands;
 }
 
-static struct sl__job_commands read_run(struct reading *reading, const struct sl__value *job)
+static bool climbs(const char *path)
 {
+    for (const char *dots = path; (dots = strstr(dots, "..")); dots++) {
+        if ((dots == path || dots[-1] == '/') && (dots[2] == '/' || dots[2] == '\0'))
+            return true;
+    }
+    return false;
+}
+
+/* A path's copy gets the same path under the attempt's folder. */
+static const char *const *read_collect(struct sl__keys *keys, const struct sl__value *value)
+{
+    const char *const *paths = sl__key_texts(keys, value);
+
+    for (const char *const *path = paths; path && *path; path++) {
+        if (climbs(*path))
+            sl__key_fail(keys, value, "Write it as an absolute path.",
+                         "a path to collect cannot have \"..\" in it: %.200s", *path);
+    }
+    return paths;
+}
+
+static struct sl__grade read_grade(struct sl__command_reading *reading,
+                                   const struct sl__value *value)
+{
+    static const char *const known[] = {"copy",  "files", "run",  "stdin",  "timeout", "pass",
+                                        "fresh", "carry", "kill", "reward", NULL};
     struct sl__keys *keys = reading->keys;
-    const struct sl__value *value = sl__value_get(job, "run");
-    const struct sl__template *input = sl__key_template(keys, sl__value_get(job, "stdin"));
-    struct sl__job_command *command = sl__arena_alloc(keys->arena, 1, sizeof *command);
-
-    if (!value)
-        sl__key_fail(keys, job, "Add one, such as run: [python3, main.py].",
-                     "the job has no run command");
-    if (!value || !command)
-        return (struct sl__job_commands){0};
-    *command = read_command(reading, value);
-    if (!command->input)
-        command->input = input;
-    return (struct sl__job_commands){command, 1};
-}
-
-static sl_status parse_exit_code(int *out, const char *text)
-{
-    uint64_t code = 0;
-
-    if (sl__count_parse(&code, text, NULL) != SL_OK || code > UINT8_MAX)
-        return SL_EINVAL;
-    *out = (int)code;
-    return SL_OK;
-}
-
-static struct sl__pass read_pass(struct sl__keys *keys, const struct sl__value *value)
-{
-    static const char *const known[] = {"exit", "stdout_contains", "stdout_equals", "compare",
-                                        NULL};
-    static const char *const modes[] = {
-        [SL_COMPARE_EXACT] = "exact",
-        [SL_COMPARE_LINES] = "lines",
-        [SL_COMPARE_TOKENS] = "tokens",
-        NULL,
-    };
     const struct sl__value *map = sl__key_map(keys, value, known);
-    const struct sl__value *exit_code = sl__value_get(map, "exit");
-    const struct sl__value *compare = sl__value_get(map, "compare");
-    struct sl__pass pass = {sl__key_template(keys, exit_code)};
+    const struct sl__value *reward = sl__value_get(map, "reward");
+    uint64_t usual_timeout_ms = reading->defaults.timeout_ms;
+    struct sl__grade grade = {0};
 
-    pass.contains = sl__key_template(keys, sl__value_get(map, "stdout_contains"));
-    pass.equals = sl__key_template(keys, sl__value_get(map, "stdout_equals"));
-    pass.compare = (enum sl__compare)sl__key_choice(keys, compare, modes);
-    if (compare && !pass.equals)
-        sl__key_fail(keys, compare, "Add stdout_equals, or remove compare.",
-                     "compare has nothing to compare");
-    if (pass.exit_code && pass.exit_code->first_field.size == 0 &&
-        parse_exit_code(&(int){0}, exit_code->text.data) != SL_OK)
-        sl__key_fail(keys, exit_code, "Write a number from 0 to 255.",
-                     "\"%.80s\" is not an exit code", exit_code->text.data);
-    return pass;
+    if (!map)
+        return grade;
+    if (sl__value_get(map, "timeout"))
+        reading->defaults.timeout_ms = sl__key_duration(keys, sl__value_get(map, "timeout"));
+    grade.copies = sl__key_copies(keys, sl__value_get(map, "copy"));
+    grade.files = sl__key_files(keys, sl__value_get(map, "files"));
+    grade.run = sl__key_run(reading, map, "grade");
+    grade.fresh = sl__key_switch(keys, sl__value_get(map, "fresh"));
+    grade.carry = sl__key_texts(keys, sl__value_get(map, "carry"));
+    grade.kill = sl__key_switch(keys, sl__value_get(map, "kill"));
+    grade.reward = sl__key_text(keys, reward);
+    reading->defaults.timeout_ms = usual_timeout_ms;
+
+    if (grade.carry && !grade.fresh)
+        sl__key_fail(keys, sl__value_get(map, "carry"), "Add fresh: true, or remove carry.",
+                     "there is no fresh sandbox to carry these to");
+    if (reward && !grade.fresh && !sl__value_get(map, "kill"))
+        sl__key_warn(keys, reward,
+                     "a process that run leaves behind could write the reward; add kill: true or "
+                     "fresh: true, or kill: false if the grader needs that process");
+    return grade;
 }
 
-/* Those at the top of the job are masked, but go to no command. */
-static const char *const *gather_secrets(struct reading *reading, const struct sl__value *value)
+/* The keys that apply to each case, if there are cases. */
+static void read_run(struct sl__plan *plan, struct sl__command_reading *reading,
+                     const struct sl__value *job)
 {
     struct sl__keys *keys = reading->keys;
-    bool any_given = reading->secrets.size > 0;
 
-    read_secrets(reading, value);
-    if (!any_given && reading->secrets.size > 0)
-        sl__key_warn(keys, value,
-                     "these secrets are masked, but no command gets them; one that needs a secret "
-                     "must list it, as in {run: ..., secrets: [NAME]}");
-
-    sl_bytes pointers = sl__buffer_bytes(&reading->secrets);
-    void *all = sl__arena_alloc(keys->arena, 1, pointers.size + sizeof(char *));
-    keys->arena->failed |= reading->secrets.status != SL_OK;
-    return all ? memcpy(all, pointers.data, pointers.size) : NULL;
+    plan->cases = sl__key_fixed(keys, sl__value_get(job, "cases"), "Write the field's name alone.");
+    plan->all_cases = sl__key_switch(keys, sl__value_get(job, "all_cases"));
+    if (plan->all_cases && !plan->cases)
+        sl__key_fail(keys, sl__value_get(job, "all_cases"), "Name their field with cases.",
+                     "the job has no cases");
+    keys->has_cases = keys->takes_case = plan->cases != NULL;
+    reading->defaults.timeout_ms = sl__key_duration(keys, sl__value_get(job, "timeout"));
+    plan->env = sl__key_env(keys, sl__value_get(job, "env"));
+    plan->run = sl__key_run(reading, job, "the job");
+    keys->takes_case = false;
 }
 
 sl_status sl__plan_read(struct sl__plan *out, struct sl__keys *keys, const struct sl__value *job)
 {
-    struct reading reading = {keys};
-    size_t task_fields = keys->task_fields;
+    struct sl__command_reading reading = {keys};
 
-    *out = (struct sl__plan){sl__key_sandbox(keys, sl__value_get(job, "sandbox"))};
+    *out = (struct sl__plan){0};
+    read_run(out, &reading, job);
+
+    size_t task_fields = keys->task_fields;
+    out->sandbox = sl__key_sandbox(keys, sl__value_get(job, "sandbox"));
     out->sandbox_varies = keys->task_fields > task_fields;
-    out->copies = read_entries(keys, sl__value_get(job, "copy"), read_copy);
-    out->files = read_entries(keys, sl__value_get(job, "files"), read_file);
-    out->env = read_entries(keys, sl__value_get(job, "env"), read_variable);
+    out->prepare = read_prepare(&reading, sl__value_get(job, "prepare"), out->sandbox_varies);
+    out->copies = sl__key_copies(keys, sl__value_get(job, "copy"));
+    out->files = sl__key_files(keys, sl__value_get(job, "files"));
     out->idle_timeout_ms = sl__key_duration(keys, sl__value_get(job, "idle_timeout"));
     out->cpu_time_ms = sl__key_duration(keys, sl__value_get(job, "cpu_time"));
-    reading.defaults.timeout_ms = sl__key_duration(keys, sl__value_get(job, "timeout"));
-    out->setup = read_commands(&reading, sl__value_get(job, "setup"));
-    out->build = read_commands(&reading, sl__value_get(job, "build"));
-    out->run = read_run(&reading, job);
-    out->teardown = read_commands(&reading, sl__value_get(job, "teardown"));
-    out->pass = read_pass(keys, sl__value_get(job, "pass"));
-    out->secrets = gather_secrets(&reading, sl__value_get(job, "secrets"));
+    out->setup = sl__key_commands(&reading, sl__value_get(job, "setup"));
+    out->build = sl__key_commands(&reading, sl__value_get(job, "build"));
+    out->grade = read_grade(&reading, sl__value_get(job, "grade"));
+    out->collect = read_collect(keys, sl__value_get(job, "collect"));
+    out->teardown = sl__key_commands(&reading, sl__value_get(job, "teardown"));
+    out->secrets = sl__key_all_secrets(&reading, sl__value_get(job, "secrets"));
+    if (out->grade.run.count > 0 && sl__value_get(job, "pass"))
+        sl__key_warn(keys, sl__value_get(job, "pass"),
+                     "grade alone decides the verdict, so this pass does not; grade has its own");
     out->templates = keys->templates;
-    out->varies = keys->task_fields > task_fields;
+    out->varies = keys->task_fields > 0;
+    out->varies_by_case = keys->case_fields > 0;
     sl__buffer_free(&reading.secrets);
     return sl__keys_status(keys);
-}
-
-sl_status sl__pass_exit_code(int *out, const struct sl__pass *pass, const struct sl__fields *fields,
-                             sl_error *err)
-{
-    struct sl__buffer text = {0};
-
-    *out = 0;
-    if (!pass->exit_code)
-        return SL_OK;
-
-    sl_status rc = sl__template_fill(&text, pass->exit_code, fields, err);
-    if (rc == SL_OK && parse_exit_code(out, sl__buffer_bytes(&text).data) != SL_OK)
-        rc = sl__fail_at(err, SL_EDATA, (fields->sample ? fields->sample : fields->task)->place,
-                         "It must be a number from 0 to 255.", "pass.exit comes to \"%.80s\"",
-                         sl__buffer_bytes(&text).data);
-    sl__buffer_free(&text);
-    return rc;
-}
-
-sl_status sl__plan_check(const struct sl__plan *plan, const struct sl__fields *fields,
-                         sl_error *err)
-{
-    sl_status rc = SL_OK;
-
-    for (const struct sl__template *text = plan->templates; text && rc == SL_OK; text = text->next)
-        rc = sl__template_check(text, fields, err);
-    return rc == SL_OK ? sl__pass_exit_code(&(int){0}, &plan->pass, fields, err) : rc;
 }

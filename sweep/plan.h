@@ -1,4 +1,4 @@
-/* What an attempt does: the job's keys from `sandbox` to `pass`, read for one task. */
+/* What an attempt does: the job's keys from `sandbox` on, read for one task. */
 #ifndef SL_SWEEP_PLAN_H
 #define SL_SWEEP_PLAN_H
 
@@ -18,6 +18,14 @@ struct sl__entries {
     size_t count;
 };
 
+struct sl__pass {
+    const struct sl__template *exit_code; /* NULL means 0 */
+    const struct sl__template *contains;
+    const struct sl__template *equals;
+    enum sl__compare compare;
+    bool given; /* the job has the key */
+};
+
 struct sl__job_command {
     const struct sl__template **argv; /* ends with NULL; or else there is a shell line */
     const char *shell;
@@ -27,6 +35,7 @@ struct sl__job_command {
     const char *user;
     const char *cwd;
     uint64_t timeout_ms;
+    struct sl__pass pass; /* for a `run` */
     struct sl__place place;
 };
 
@@ -35,41 +44,42 @@ struct sl__job_commands {
     size_t count;
 };
 
-struct sl__pass {
-    const struct sl__template *exit_code; /* NULL means 0 */
-    const struct sl__template *contains;
-    const struct sl__template *equals;
-    enum sl__compare compare;
+struct sl__grade {
+    struct sl__entries copies;
+    struct sl__entries files;
+    struct sl__job_commands run; /* one, or none if the job has no grade */
+    bool fresh;
+    const char *const *carry;
+    bool kill;
+    const char *reward; /* a path, or NULL */
 };
 
 struct sl__plan {
     struct sl__sandbox_choice sandbox;
+    struct sl__job_commands prepare;
     struct sl__entries copies;
     struct sl__entries files;
     struct sl__entries env;
     struct sl__job_commands setup;
     struct sl__job_commands build;
     struct sl__job_commands run; /* exactly one */
+    const char *cases;           /* the name of a field, or NULL */
+    bool all_cases;
+    struct sl__grade grade;
+    const char *const *collect;
     struct sl__job_commands teardown;
     uint64_t idle_timeout_ms;
     uint64_t cpu_time_ms;
-    struct sl__pass pass;
 
     const char *const *secrets;           /* "NAME=VALUE" for every one that the job names */
     const struct sl__template *templates; /* all of the above, linked */
     bool varies;                          /* it is complete only if it was read with a task */
+    bool varies_by_case;                  /* and its `run`, only if with a case too */
     bool sandbox_varies;
 };
 
-/* Read the plan from the top of a job. Secrets come from the host's environment. */
+/* Read the plan from the top of a job, with `keys` that have read nothing else. Secrets come from
+ * the host's environment. */
 sl_status sl__plan_read(struct sl__plan *out, struct sl__keys *keys, const struct sl__value *job);
-
-/* Whether a task and its sample have all that the plan asks of them. It may run on the pool. */
-sl_status sl__plan_check(const struct sl__plan *plan, const struct sl__fields *fields,
-                         sl_error *err);
-
-/* The exit code that passes. */
-sl_status sl__pass_exit_code(int *out, const struct sl__pass *pass, const struct sl__fields *fields,
-                             sl_error *err);
 
 #endif

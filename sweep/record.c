@@ -5,35 +5,14 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <time.h>
 
-enum {
-    LONGEST_STEM = 120
+struct making {
+    struct sl__json_writer json;
+    const struct sl__result *result;
+    struct sl__log *log; /* the next that is free */
+    bool has_folder;
 };
-
-static bool is_safe(char c)
-{
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
-}
-
-/* The id is percent-encoded. One that is too long is cut, and told apart by its task's index. */
-static void name_log(struct sl__log *log, const struct sl__result *result, const char *stream)
-{
-    const char *id = result->task->id->text.data;
-    char stem[LONGEST_STEM + 32];
-    size_t size = 0;
-
-    for (; *id && size < LONGEST_STEM; id++) {
-        if (is_safe(*id) || (size > 0 && *id == '-'))
-            stem[size++] = *id;
-        else
-            size += (size_t)snprintf(stem + size, sizeof "%FF", "%%%02X", (uint8_t)*id);
-    }
-    stem[size] = '\0';
-    if (*id)
-        snprintf(stem + size, sizeof stem - size, "~%zu", result->task->index);
-    snprintf(log->name, sizeof log->name, "logs/%s.%" PRIu64 ".%" PRIu64 ".%s", stem,
-             result->sample, result->repeat, stream);
-}
 
 static void join(struct sl__buffer *out, sl_bytes head, uint64_t cut, const char *log,
                  sl_bytes tail)
@@ -45,17 +24,19 @@ static void join(struct sl__buffer *out, sl_bytes head, uint64_t cut, const char
     sl__buffer_append(out, tail.data, tail.size);
 }
 
-static void put_stream(struct sl__json_writer *json, struct sl__log *log,
-                       const struct sl__result *result, const char *stream,
+static void put_stream(struct making *making, const char *prefix, const char *stream,
                        const sl_capture *capture)
 {
+    struct sl__json_writer *json = &making->json;
+    struct sl__log *log = making->log++;
     sl_bytes all = {capture->data, capture->size};
     bool fits = all.size <= SL_MOST_JOURNAL_OUTPUT && capture->dropped == 0;
     sl_bytes head = {all.data, capture->dropped > 0 ? capture->cut_at : all.size};
     sl_bytes tail = sl__bytes_after(all, head.size);
 
-    if (!fits || sl__utf8_span(all) < all.size) {
-        name_log(log, result, stream);
+    if (making->has_folder && (!fits || sl__utf8_span(all) < all.size)) {
+        snprintf(log->name, sizeof log->name, "logs/%s.%s%s", sl__result_stem(making->result).text,
+                 prefix, stream);
         join(&log->contents, head, capture->dropped, "", tail);
     }
     if (fits) {
@@ -73,7 +54,7 @@ static void put_stream(struct sl__json_writer *json, struct sl__log *log,
     sl__buffer_free(&excerpt);
 }
 
-static void put_if(struct sl__json_writer *json, const char *key, bool known, int number)
+static void put_if(struct sl__json_writer *json, const char *key, bool known, int64_t number)
 {
     if (known)
         sl__json_int(json, key, number);
@@ -81,9 +62,58 @@ static void put_if(struct sl__json_writer *json, const char *key, bool known, in
         sl__json_null(json, key);
 }
 
+static void put_value(struct sl__json_writer *json, const char *key, const struct sl__value *value)
+{
+    if (value)
+        sl__json_value(json, key, value);
+    else
+        sl__json_null(json, key);
+}
+
+static void put_command(struct making *making, const char *prefix, const sl_exec_result *command)
+{
+    put_if(&making->json, "exit_code", command->exit_code >= 0, command->exit_code);
+    put_if(&making->json, "signal", command->signal > 0, command->signal);
+    put_stream(making, prefix, "stdout", &command->out);
+    put_stream(making, prefix, "stderr", &command->err);
+}
+
+static void put_graded(struct making *making, const sl_exec_result *command)
+{
+    sl__json_begin_object(&making->json, "run");
+    sl__json_string(&making->json, "ending", sl_ending_name(command->ending));
+    put_command(making, "run.", command);
+    sl__json_end_object(&making->json);
+}
+
+static void put_cases(struct sl__json_writer *json, const struct sl__case_count *cases)
+{
+    sl__json_begin_object(json, "cases");
+    sl__json_uint(json, "passed", cases->passed);
+    sl__json_uint(json, "total", cases->total);
+    put_if(json, "first_failed", cases->first_failed < cases->total, (int64_t)cases->first_failed);
+    sl__json_end_object(json);
+}
+
+static void put_verdict(struct sl__json_writer *json, const struct sl__result *result)
+{
+    sl_verdict verdict = result->mark.verdict;
+    bool passed = verdict == SL_VERDICT_PASSED;
+
+    sl__json_string(json, "verdict", sl_verdict_name(verdict));
+    sl__json_string(json, "reason", result->reason);
+    sl__json_string(json, "phase", sl__phase_name(result->phase));
+    sl__json_string(json, "message", passed ? NULL : result->message);
+    if (verdict == SL_VERDICT_ERROR)
+        sl__json_null(json, "reward");
+    else
+        sl__json_double(json, "reward", result->mark.reward);
+    sl__json_bool(json, "starved", result->mark.starved);
+}
+
 static void put_error(struct sl__json_writer *json, const struct sl__result *result)
 {
-    if (result->verdict != SL_VERDICT_ERROR) {
+    if (result->mark.verdict != SL_VERDICT_ERROR) {
         sl__json_null(json, "error");
         return;
     }
@@ -93,34 +123,57 @@ static void put_error(struct sl__json_writer *json, const struct sl__result *res
     sl__json_end_object(json);
 }
 
-sl_status sl__record_make(struct sl__record *out, const struct sl__result *result, sl_error *err)
+static void put_now(struct sl__json_writer *json, const char *key)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_REALTIME, &now);
+    sl__json_thousandths(json, key, (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000);
+}
+
+/* What only some jobs have is left out of the others' lines. */
+static void put_particulars(struct making *making)
+{
+    const struct sl__result *result = making->result;
+
+    if (result->cases.total > 0)
+        put_cases(&making->json, &result->cases);
+    if (result->graded)
+        put_graded(making, result->graded);
+    if (result->files)
+        sl__json_string(&making->json, "files", result->files);
+    if (result->kept)
+        sl__json_string(&making->json, "kept", result->kept);
+}
+
+sl_status sl__record_make(struct sl__record *out, const struct sl__result *result, bool has_folder,
+                          sl_error *err)
 {
     static const sl_exec_result none = {.exit_code = -1, .out.data = "", .err.data = ""};
-    const sl_exec_result *command = result->command ? result->command : &none;
-    struct sl__json_writer json = {.out = &out->line};
+    struct making making = {{.out = &out->line}, result, out->logs, has_folder};
+    struct sl__json_writer *json = &making.json;
 
     *out = (struct sl__record){0};
-    sl__json_begin_object(&json, NULL);
-    sl__json_value(&json, "task", result->task->id);
-    sl__json_uint(&json, "sample", result->sample);
-    sl__json_uint(&json, "repeat", result->repeat);
-    sl__json_null(&json, "variant");
-    sl__json_string(&json, "verdict", sl_verdict_name(result->verdict));
-    sl__json_string(&json, "reason", result->reason);
-    put_if(&json, "reward", result->verdict != SL_VERDICT_ERROR,
-           result->verdict == SL_VERDICT_PASSED);
-    put_if(&json, "exit_code", command->exit_code >= 0, command->exit_code);
-    put_if(&json, "signal", command->signal > 0, command->signal);
-    put_stream(&json, &out->logs[0], result, "stdout", &command->out);
-    put_stream(&json, &out->logs[1], result, "stderr", &command->err);
-    put_error(&json, result);
-    sl__json_uint(&json, "tries", 1);
-    sl__json_phases(&json, "ms", result->phase_us);
-    sl__json_end_object(&json);
-    if (sl__buffer_puts(&out->line, "\n") || out->logs[0].contents.status ||
-        out->logs[1].contents.status)
-        return sl__no_memory(err);
-    return SL_OK;
+    sl__json_begin_object(json, NULL);
+    if (result->who.ledger->only_counts)
+        put_value(json, "tag", result->who.tag);
+    put_value(json, "task", sl__result_task(result));
+    sl__json_uint(json, "sample", result->who.key.sample);
+    sl__json_uint(json, "repeat", result->who.key.repeat);
+    sl__json_string(json, "variant", result->who.ledger->variant);
+    put_verdict(json, result);
+    put_command(&making, "", result->command ? result->command : &none);
+    put_error(json, result);
+    put_particulars(&making);
+    sl__json_uint(json, "tries", result->tries);
+    put_now(json, "finished");
+    sl__json_phases(json, "ms", result->phase_us);
+    sl__json_end_object(json);
+
+    sl_status rc = sl__buffer_puts(&out->line, "\n");
+    for (size_t i = 0; rc == SL_OK && i < SL_COUNT(out->logs); i++)
+        rc = out->logs[i].contents.status;
+    return sl__explain(err, rc);
 }
 
 void sl__record_free(struct sl__record *record)

@@ -17,29 +17,13 @@ long double sl__pass_at_k(uint64_t n, uint64_t c, uint64_t k)
     return 1 - none_pass;
 }
 
-void sl__score_add(struct sl__summary *summary, const struct sl__result *result)
+static struct sl__pass_at_k average(const struct sl__ledger *ledger, uint64_t k)
 {
-    if (result->verdict == SL_VERDICT_ERROR && summary->error == 0)
-        summary->first_error = result->error;
-    summary->attempts++;
-    summary->passed += result->verdict == SL_VERDICT_PASSED;
-    summary->failed += result->verdict == SL_VERDICT_FAILED;
-    summary->timeout += result->verdict == SL_VERDICT_TIMEOUT;
-    summary->error += result->verdict == SL_VERDICT_ERROR;
-    result->task->graded += result->verdict != SL_VERDICT_ERROR;
-    result->task->passed += result->verdict == SL_VERDICT_PASSED;
-    for (size_t i = 0; i < SL_PHASE_COUNT; i++)
-        summary->phase_us[i] += result->phase_us[i];
-}
+    struct sl__pass_at_k score = {k, {NAN, NAN, NAN}};
+    struct sl__moments moments = {0};
 
-static struct sl__pass_at_k average(const struct sl__data *data, uint64_t k)
-{
-    struct sl__pass_at_k score = {k, NAN};
-    long double sum = 0;
-    size_t count = 0;
-
-    for (size_t i = 0; i < data->task_count; i++) {
-        const struct sl__task *task = &data->tasks[i];
+    for (size_t i = 0; i < ledger->task_count; i++) {
+        const struct sl__ledger_task *task = &ledger->tasks[i];
 
         if (task->graded == 0)
             continue;
@@ -51,24 +35,48 @@ static struct sl__pass_at_k average(const struct sl__data *data, uint64_t k)
                      task->graded, task->graded == 1 ? "" : "s");
             return score;
         }
-        sum += sl__pass_at_k(task->graded, task->passed, k);
-        count++;
+        sl__moments_add(&moments, sl__pass_at_k(task->graded, task->passed, k));
     }
-    if (count > 0)
-        score.value = (double)(sum / (long double)count);
-    else
+    score.estimate = sl__estimate_share(&moments);
+    if (moments.count == 0)
         snprintf(score.left_out, sizeof score.left_out, "no attempt was graded");
     return score;
 }
 
-void sl__score_finish(struct sl__summary *summary, const struct sl__data *data)
+void sl__score_ledger(struct sl__score *out, const struct sl__ledger *ledger,
+                      const struct sl__ks *ks)
 {
-    summary->tasks = data->task_count;
-    summary->missing = 0;
-    for (size_t i = 0; i < data->task_count; i++)
-        summary->missing += data->tasks[i].graded == 0;
-    summary->k_count = data->job->k_count;
-    for (size_t i = 0; i < summary->k_count; i++)
-        summary->pass_at_k[i] = average(data, data->job->k[i]);
-    summary->mean_reward = average(data, 1).value; /* as every reward is 0 or 1 */
+    struct sl__moments rewards = {0};
+
+    out->variant = ledger->variant;
+    out->counts = ledger->counts;
+    out->tasks = ledger->task_count;
+    for (size_t i = 0; i < ledger->task_count; i++) {
+        const struct sl__ledger_task *task = &ledger->tasks[i];
+
+        if (task->graded > 0)
+            sl__moments_add(&rewards, task->rewards / (long double)task->graded);
+    }
+    out->missing = out->tasks - rewards.count;
+    out->reward = sl__estimate_mean(&rewards);
+    out->pass_at_1 = average(ledger, 1).estimate.value;
+    out->k_count = ks->count;
+    for (size_t i = 0; i < ks->count; i++)
+        out->pass_at_k[i] = average(ledger, ks->values[i]);
+}
+
+void sl__score_totals(struct sl__score *out, const struct sl__score *variants, size_t count)
+{
+    *out = (struct sl__score){.pass_at_1 = NAN, .reward = {NAN, NAN, NAN}};
+    for (const struct sl__score *score = variants; score < variants + count; score++) {
+        out->counts.planned += score->counts.planned;
+        out->counts.attempts += score->counts.attempts;
+        out->counts.passed += score->counts.passed;
+        out->counts.failed += score->counts.failed;
+        out->counts.timeout += score->counts.timeout;
+        out->counts.error += score->counts.error;
+        out->counts.starved += score->counts.starved;
+        out->tasks = SL_MAX(out->tasks, score->tasks);
+        out->missing += score->missing;
+    }
 }

@@ -3,6 +3,7 @@
 #include "feedback/mask.h"
 #include "runtime/error.h"
 #include "runtime/pairs.h"
+#include "sweep/plan_fields.h"
 
 enum {
     SHELL_NOT_FOUND = 127,
@@ -18,18 +19,6 @@ struct step {
     struct sl__search search;
     struct sl__comparison comparison;
 };
-
-sl_status sl__scene_fill(sl_bytes *out, struct sl__scene *scene,
-                         const struct sl__template *template, sl_error *err)
-{
-    struct sl__buffer text = {0};
-    sl_status rc = sl__template_fill(&text, template, &scene->fields, err);
-    const char *copy = sl__arena_bytes(&scene->result->arena, sl__buffer_bytes(&text));
-
-    *out = copy ? (sl_bytes){copy, text.size} : sl__text("");
-    sl__buffer_free(&text);
-    return rc == SL_OK && !copy ? sl__no_memory(err) : rc;
-}
 
 static sl_status fill_word(const char **out, struct step *step, const struct sl__template *template,
                            sl_error *err)
@@ -76,6 +65,8 @@ static sl_status fill_env(struct step *step, sl_error *err)
         for (size_t i = 0; rc == SL_OK && i < layers[layer].count; i++) {
             const char *value;
 
+            if (!sl__scene_can_fill(step->scene, layers[layer].items[i].text))
+                continue;
             rc = fill_word(&value, step, layers[layer].items[i].text, err);
             *env++ = sl__arena_printf(arena, "%s=%s", layers[layer].items[i].name, value);
         }
@@ -83,6 +74,13 @@ static sl_status fill_env(struct step *step, sl_error *err)
     for (size_t i = 0; i < secrets; i++)
         *env++ = step->command->secrets[i];
     return rc == SL_OK && arena->failed ? sl__no_memory(err) : rc;
+}
+
+const char *const *sl__step_usual_env(struct sl__scene *scene)
+{
+    struct step step = {scene, &(struct sl__job_command){0}};
+
+    return fill_env(&step, NULL) == SL_OK ? step.opts.env : NULL;
 }
 
 static sl_status prepare(struct step *step, sl_error *err)
@@ -113,7 +111,7 @@ static sl_status on_stdout(void *context, sl_bytes bytes)
     struct step *step = context;
 
     sl__search_feed(&step->search, bytes);
-    if (step->scene->plan->pass.equals)
+    if (step->command->pass.equals)
         sl__comparison_feed(&step->comparison, bytes);
     return SL_OK;
 }
@@ -121,7 +119,7 @@ static sl_status on_stdout(void *context, sl_bytes bytes)
 /* What `pass` does not ask for stays zeroed, and is then found and equal. */
 static sl_status watch_stdout(struct step *step, sl_error *err)
 {
-    const struct sl__pass *pass = &step->scene->plan->pass;
+    const struct sl__pass *pass = &step->command->pass;
     struct sl__arena *arena = &step->scene->result->arena;
     sl_status rc = SL_OK;
     sl_bytes text;
@@ -237,9 +235,9 @@ static void note_suspicion(const struct step *step, const struct sl__evidence *e
     bool not_started = scene->result->command->ending == SL_ENDED_NOT_STARTED;
     const char *program = evidence->absent;
 
-    if (not_started && evidence->after_build && scene->result->verdict == SL_VERDICT_ERROR)
+    if (not_started && evidence->touched && scene->result->mark.verdict == SL_VERDICT_ERROR)
         program = step->opts.argv ? step->opts.argv[0] : ":";
-    if (cwd && evidence->after_build && is_scratch(cwd, scene->box))
+    if (cwd && evidence->touched && is_scratch(cwd, scene->box))
         cwd = NULL; /* the build may have had to make it */
     scene->suspicion = (struct sl__suspicion){program,         !step->opts.argv, step->opts.env,
                                               step->opts.user, step->opts.phase, cwd};
@@ -248,17 +246,14 @@ static void note_suspicion(const struct step *step, const struct sl__evidence *e
 static void gather(struct sl__evidence *evidence, const struct step *step)
 {
     const struct sl__scene *scene = step->scene;
-    const struct sl__job_commands *build = &scene->plan->build;
     int exit_code = scene->result->command->exit_code;
 
     evidence->wrong_output =
         !sl__search_found(&step->search) || !sl__comparison_equal(&step->comparison);
-    evidence->after_build =
-        scene->phase >= SL_PHASE_BUILD && build->count > 0 && step->command != build->items;
     if (step->command->argv) {
         evidence->samples_program =
             sl__template_uses_sample(step->command->argv[0], &scene->fields) ||
-            (evidence->after_build && is_buildable(step->opts.argv[0], scene->box));
+            (evidence->touched && is_buildable(step->opts.argv[0], scene->box));
     } else if (exit_code == SHELL_NOT_FOUND && exit_code != evidence->passing_code) {
         const char *program = first_word(&scene->result->arena, step->command->shell);
 
@@ -271,16 +266,17 @@ sl_status sl__step_judged(struct sl__scene *scene, const struct sl__job_command 
                           sl_error *err)
 {
     struct sl__result *result = scene->result;
-    struct sl__evidence evidence = {scene->phase};
+    struct sl__evidence evidence = {scene->phase, .touched = scene->touched};
     struct step step = {scene, command};
 
     sl_exec_result_free(result->command);
     result->command = NULL;
 
     sl_status rc = prepare(&step, err);
-    if (rc == SL_OK && scene->phase == SL_PHASE_RUN)
-        rc = sl__pass_exit_code(&evidence.passing_code, &scene->plan->pass, &scene->fields, err);
-    if (rc == SL_OK && scene->phase == SL_PHASE_RUN)
+    scene->touched |= scene->phase >= SL_PHASE_BUILD;
+    if (rc == SL_OK)
+        rc = sl__pass_exit_code(&evidence.passing_code, &command->pass, &scene->fields, err);
+    if (rc == SL_OK)
         rc = watch_stdout(&step, err);
     if (rc == SL_OK)
         rc = execute(&result->command, &step, err);
@@ -289,6 +285,18 @@ sl_status sl__step_judged(struct sl__scene *scene, const struct sl__job_command 
         sl__judge_command(result, &evidence);
         if (scene->phase != SL_PHASE_SETUP)
             note_suspicion(&step, &evidence);
+    }
+    return rc;
+}
+
+sl_status sl__steps_judged(struct sl__scene *scene, enum sl__phase phase,
+                           struct sl__job_commands commands, sl_error *err)
+{
+    sl_status rc = SL_OK;
+
+    for (size_t i = 0; i < commands.count && sl__scene_goes_on(scene, rc); i++) {
+        sl__scene_enter(scene, phase);
+        rc = sl__step_judged(scene, &commands.items[i], err);
     }
     return rc;
 }

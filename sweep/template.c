@@ -109,6 +109,22 @@ static sl_status read_field(struct sl__template_part *part, sl_bytes name, sl_by
     return filter.size > 0 ? read_filter(part, filter, err) : SL_OK;
 }
 
+static sl_bytes take_step(sl_bytes *path)
+{
+    const char *dot = memchr(path->data, '.', path->size);
+    sl_bytes step = {path->data, dot ? (size_t)(dot - path->data) : path->size};
+
+    *path = sl__bytes_after(*path, step.size + (dot != NULL));
+    return step;
+}
+
+static bool names_case(const struct sl__template_part *part)
+{
+    sl_bytes path = part->path;
+
+    return part->kind == FIELD && sl__bytes_equal(take_step(&path), sl__text("case"));
+}
+
 /* Read the part that `rest` starts with, and say in *used how much it took. */
 static sl_status read_part(struct sl__template_part *part, size_t *used,
                            struct sl__template *template, sl_bytes rest, sl_error *err)
@@ -166,6 +182,7 @@ sl_status sl__template_compile(struct sl__template **out, struct sl__arena *aren
         if (part->kind != LITERAL && template->first_field.size == 0)
             template->first_field = part->written;
         template->has_nonce |= part->kind == NONCE_FIELD;
+        template->has_case |= names_case(part);
         for (size_t i = 0; counts_lines && i < used; i++)
             place.line += rest.data[i] == '\n';
         rest = sl__bytes_after(rest, used);
@@ -174,15 +191,6 @@ sl_status sl__template_compile(struct sl__template **out, struct sl__arena *aren
     }
     *out = template;
     return SL_OK;
-}
-
-static sl_bytes take_step(sl_bytes *path)
-{
-    const char *dot = memchr(path->data, '.', path->size);
-    sl_bytes step = {path->data, dot ? (size_t)(dot - path->data) : path->size};
-
-    *path = sl__bytes_after(*path, step.size + (dot != NULL));
-    return step;
 }
 
 static const struct sl__value *step_into(const struct sl__value *parent, sl_bytes step)
@@ -203,6 +211,13 @@ static const struct sl__value *step_into(const struct sl__value *parent, sl_byte
             return item;
     }
     return NULL;
+}
+
+const struct sl__value *sl__field_of(const struct sl__value *row, sl_bytes path)
+{
+    while (row && path.size > 0)
+        row = step_into(row, take_step(&path));
+    return row;
 }
 
 /* Say what is wrong with a field of `row`, and where the job asks for it. */
@@ -273,9 +288,15 @@ static sl_status look_up(const struct sl__value **out, const struct sl__template
     const struct sl__value *row = sample && is_samples(part, fields) ? sample : fields->task;
     const struct sl__value *parent = row;
 
-    while ((*out = step_into(parent, step)) && rest.size > 0) {
+    *out = step_into(parent, step);
+    if (fields->test_case && names_case(part)) {
+        *out = row = fields->test_case;
+        sample = NULL;
+    }
+    while (*out && rest.size > 0) {
         parent = *out;
         step = take_step(&rest);
+        *out = step_into(parent, step);
     }
     if (*out)
         return check_kind(part, row, *out, err);

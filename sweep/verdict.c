@@ -4,10 +4,12 @@
 #include "runtime/error.h"
 
 #include <errno.h>
+#include <stdarg.h>
 #include <stdio.h>
 
 enum {
-    LONGEST_QUOTE = 200
+    LONGEST_QUOTE = 200,
+    STARVED_PERCENT = 10, /* of its time, spent waiting for a core */
 };
 
 static sl_bytes last_line(const sl_capture *capture)
@@ -30,16 +32,26 @@ void sl__describe_ending(char *out, size_t capacity, const sl_exec_result *comma
              quote.data);
 }
 
-static void decide(struct sl__result *result, sl_verdict verdict, const char *reason)
+void sl__decide(struct sl__result *result, sl_verdict verdict, const char *reason)
 {
-    result->verdict = verdict;
+    result->mark = (struct sl__mark){verdict == SL_VERDICT_PASSED, verdict};
     result->reason = reason;
+}
+
+void sl__fail_sample(struct sl__result *result, const char *reason, const char *format, ...)
+{
+    va_list args;
+
+    sl__decide(result, SL_VERDICT_FAILED, reason);
+    va_start(args, format);
+    vsnprintf(result->message, sizeof result->message, format, args);
+    va_end(args);
 }
 
 static void decide_error(struct sl__result *result, const char *reason, sl_status status,
                          const char *advice)
 {
-    decide(result, SL_VERDICT_ERROR, reason);
+    sl__decide(result, SL_VERDICT_ERROR, reason);
     sl_fail(&result->error, status, "%s", result->message);
     sl__error_suggest(&result->error, "%s", advice);
 }
@@ -50,9 +62,9 @@ static void judge_not_started(struct sl__result *result, const struct sl__eviden
     bool exhausted = errnum == EAGAIN || errnum == ENOMEM;
 
     if (errnum == E2BIG)
-        decide(result, SL_VERDICT_FAILED, "bad_argument");
-    else if (evidence->samples_program || (exhausted && evidence->after_build))
-        decide(result, SL_VERDICT_FAILED, "not_started");
+        sl__decide(result, SL_VERDICT_FAILED, "bad_argument");
+    else if (evidence->samples_program || (exhausted && evidence->touched))
+        sl__decide(result, SL_VERDICT_FAILED, "not_started");
     else
         decide_error(result, "not_started", SL_EEXEC,
                      "Check that the sandbox has the program. sandbox.mounts, sandbox.rootfs or an "
@@ -62,15 +74,21 @@ static void judge_not_started(struct sl__result *result, const struct sl__eviden
 static void judge_exit(struct sl__result *result, const struct sl__evidence *evidence)
 {
     if (result->command->exit_code != evidence->passing_code) {
-        decide(result, SL_VERDICT_FAILED,
-               evidence->phase == SL_PHASE_BUILD ? "build" : "exit_code");
+        sl__decide(result, SL_VERDICT_FAILED,
+                   evidence->phase == SL_PHASE_BUILD ? "build" : "exit_code");
     } else if (evidence->wrong_output) {
-        decide(result, SL_VERDICT_FAILED, "wrong_output");
+        sl__decide(result, SL_VERDICT_FAILED, "wrong_output");
         snprintf(result->message, sizeof result->message, "%s, but without the expected output",
                  result->command->detail);
-    } else if (evidence->phase == SL_PHASE_RUN) {
-        decide(result, SL_VERDICT_PASSED, NULL);
+    } else if (evidence->phase >= SL_PHASE_RUN) {
+        sl__decide(result, SL_VERDICT_PASSED, NULL);
     }
+}
+
+bool sl__was_starved(const sl_exec_result *command)
+{
+    return command->ending != SL_ENDED_CPU_TIME &&
+           100 * command->cpu_wait_us > STARVED_PERCENT * command->duration_us;
 }
 
 static void judge_setup(struct sl__result *result)
@@ -99,10 +117,11 @@ void sl__judge_command(struct sl__result *result, const struct sl__evidence *evi
         judge_not_started(result, evidence);
     } else if (ending == SL_ENDED_TIMED_OUT || ending == SL_ENDED_IDLE ||
                ending == SL_ENDED_CPU_TIME) {
-        decide(result, SL_VERDICT_TIMEOUT, sl_ending_name(ending));
+        sl__decide(result, SL_VERDICT_TIMEOUT, sl_ending_name(ending));
+        result->mark.starved = sl__was_starved(result->command);
     } else if (ending == SL_ENDED_SIGNALLED || ending == SL_ENDED_OUT_OF_MEMORY ||
                ending == SL_ENDED_CRASHED) {
-        decide(result, SL_VERDICT_FAILED, sl_ending_name(ending));
+        sl__decide(result, SL_VERDICT_FAILED, sl_ending_name(ending));
     } else {
         decide_error(result, "lost", SL_ELOST, sl_status_describe(SL_ELOST)->suggestion);
     }
@@ -112,18 +131,18 @@ void sl__judge_failure(struct sl__result *result, enum sl__phase phase, bool sam
                        const sl_error *failure)
 {
     sl_status status = failure->status;
-    bool samples_turn = phase == SL_PHASE_BUILD || phase == SL_PHASE_RUN;
+    bool samples_turn = phase >= SL_PHASE_BUILD && phase <= SL_PHASE_GRADE;
 
     snprintf(result->message, sizeof result->message, "%.*s", (int)sizeof result->message - 1,
              failure->message);
     if (samples_turn && status == SL_ECRASHED) {
-        decide(result, SL_VERDICT_FAILED, "crashed");
+        sl__decide(result, SL_VERDICT_FAILED, "crashed");
     } else if (samples_turn && status == SL_EDATA) {
-        decide(result, SL_VERDICT_FAILED, "bad_argument");
+        sl__decide(result, SL_VERDICT_FAILED, "bad_argument");
     } else if (status == SL_EFILE_NO_SPACE && (samples_turn || samples_file)) {
-        decide(result, SL_VERDICT_FAILED, "no_space");
+        sl__decide(result, SL_VERDICT_FAILED, "no_space");
     } else {
-        decide(result, SL_VERDICT_ERROR, status == SL_ELOST ? "lost" : sl__phase_name(phase));
+        sl__decide(result, SL_VERDICT_ERROR, status == SL_ELOST ? "lost" : sl__phase_name(phase));
         result->error = *failure;
         sl__error_wrap(&result->error, "%s", sl__phase_name(phase));
     }
@@ -131,7 +150,7 @@ void sl__judge_failure(struct sl__result *result, enum sl__phase phase, bool sam
 
 void sl__judge_self_inflicted(struct sl__result *result)
 {
-    decide(result, SL_VERDICT_FAILED, "not_started");
+    sl__decide(result, SL_VERDICT_FAILED, "not_started");
     result->error = (sl_error){0};
 }
 

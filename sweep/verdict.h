@@ -3,6 +3,7 @@
 #ifndef SL_SWEEP_VERDICT_H
 #define SL_SWEEP_VERDICT_H
 
+#include "sweep/plan.h"
 #include "sweep/result.h"
 
 /* What is known of a command, beside its result. */
@@ -11,9 +12,16 @@ struct sl__evidence {
     int passing_code;
     bool wrong_output;
     bool samples_program; /* the sample named it, or its build had to make it */
-    bool after_build;     /* so the state of the sandbox is the sample's doing */
-    const char *absent;   /* the program of a shell line, if the sandbox does not have it */
+    bool touched;       /* its code may have run before, so the state of the sandbox is its doing */
+    const char *absent; /* the program of a shell line, if the sandbox does not have it */
 };
+
+/* Give `result` a verdict, and the reward that usually goes with it. */
+void sl__decide(struct sl__result *result, sl_verdict verdict, const char *reason);
+
+/* Give it the verdict `failed`, with these words. */
+void sl__fail_sample(struct sl__result *result, const char *reason, const char *format, ...)
+    SL_PRINTF(3, 4);
 
 /* Give `result` a verdict, unless result->command went well and others follow it. */
 void sl__judge_command(struct sl__result *result, const struct sl__evidence *evidence);
@@ -22,6 +30,9 @@ void sl__judge_command(struct sl__result *result, const struct sl__evidence *evi
  * command can take. `samples_file` says that the call was writing a sample's text. */
 void sl__judge_failure(struct sl__result *result, enum sl__phase phase, bool samples_file,
                        const sl_error *failure);
+
+/* Whether it ran out of time after it had waited long for a core. */
+bool sl__was_starved(const sl_exec_result *command);
 
 /* Overturn a `not_started` error: the command does start where the sample's code has not run. */
 void sl__judge_self_inflicted(struct sl__result *result);

@@ -27,6 +27,8 @@
       "Stop writing once the reader has gone.") \
     X(SL_ESYSTEM, 10, 1, "a system call failed on the host", \
       "Check the host's free space, permissions and limits (ulimit -a).") \
+    X(SL_ESCORE, 11, 7, "the score is too low", \
+      "sandloop report shows which attempts failed, and why.") \
     X(SL_EAUTH, 1000, 3, "authentication failed", \
       "Check the provider's credentials.") \
     X(SL_EAUTH_KEY, 1001, 3, "invalid API key", \

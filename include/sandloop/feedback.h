@@ -22,7 +22,7 @@ typedef enum sl_event_kind {
     SL_EVENT_PROGRESS,        /**< key, message; done and total where they are known */
     SL_EVENT_DIAGNOSTIC,      /**< key, message, count; error where there is one */
     SL_EVENT_FAILURE,         /**< an attempt did not pass: verdict, message; error likewise */
-    SL_EVENT_RUN_STARTED,     /**< message (the run's name), total (attempts) */
+    SL_EVENT_RUN_STARTED,     /**< message (its name), total (attempts to run), done (earlier) */
     SL_EVENT_ATTEMPT_STARTED, /**< only attempt */
     SL_EVENT_PHASE_STARTED,   /**< only attempt and phase */
     SL_EVENT_ATTEMPT_ENDED,   /**< verdict */

@@ -1,6 +1,7 @@
 /* The input is YAML, and serves as a job, as its task, and as a --set. */
 #include "formats/yaml_reader.h"
 #include "sweep/job.h"
+#include "sweep/plan_fields.h"
 
 #include <assert.h>
 

@@ -42,7 +42,7 @@ static void a_lost_sandbox_is_an_error_and_a_crashed_one_a_failure(void **state 
         struct sl__result result = {0};
 
         sl__judge_failure(&result, cases[i].phase, false, &(sl_error){cases[i].status});
-        assert_int_equal(result.verdict, cases[i].verdict);
+        assert_int_equal(result.mark.verdict, cases[i].verdict);
         assert_string_equal(result.reason, cases[i].reason);
     }
 }
