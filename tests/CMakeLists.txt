@@ -75,3 +75,5 @@ add_executable(hello_example ${PROJECT_SOURCE_DIR}/examples/library/hello.c)
 target_link_libraries(hello_example PRIVATE sandloop::sandloop)
 add_test(NAME example.library COMMAND hello_example)
 set_tests_properties(example.library PROPERTIES PASS_REGULAR_EXPRESSION "^hello from /workspace\n$")
+
+add_subdirectory(torture)
