@@ -164,7 +164,11 @@ static sl_status advance(sl_bytes *out, struct sl__tether *tether, sl_error *err
     }
 
     sl_status rc = tether->tape.greeted && !tether->open ? reopen(tether, err) : SL_OK;
-    return rc == SL_OK ? tether->ops->read(&tether->unread, tether->context, err) : rc;
+    if (rc == SL_OK)
+        rc = tether->ops->read(&tether->unread, tether->context, err);
+    if (rc == SL_OK && tether->unread.size == 0)
+        detach(tether);
+    return rc;
 }
 
 static sl_status read_tether(sl_bytes *out, void *context, sl_error *err)

@@ -16,7 +16,8 @@ struct sl__tether_ops {
     /* Run the guest program as root with these arguments. */
     sl_status (*attach)(void *context, const char *const *args, sl_error *err);
     /* Its next stdout, borrowed until the next call. Its end is a failure. It may allow its task
-     * to rest while the tether is `open`. */
+     * to rest while the tether is `open`. To give nothing asks for a new connection, and is no
+     * outage. */
     sl_status (*read)(sl_bytes *out, void *context, sl_error *err);
     /* Write to its stdin, whole or not at all. SL_ECLOSED if it has gone. */
     sl_status (*send)(void *context, sl_bytes bytes, sl_error *err);
