@@ -3,6 +3,7 @@
 const struct sl__subcommand *const sl__commands[] = {
     &sl__run_command,
     &sl__exec_command,
+    &sl__agent_command,
     &sl__bench_command,
     &sl__list_command,
     &sl__gc_command,

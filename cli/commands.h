@@ -6,6 +6,7 @@
 
 extern const struct sl__subcommand sl__run_command;
 extern const struct sl__subcommand sl__exec_command;
+extern const struct sl__subcommand sl__agent_command;
 extern const struct sl__subcommand sl__bench_command;
 extern const struct sl__subcommand sl__list_command;
 extern const struct sl__subcommand sl__gc_command;

@@ -2,6 +2,7 @@
 #ifndef SANDLOOP_H
 #define SANDLOOP_H
 
+#include <sandloop/agent.h>
 #include <sandloop/exec.h>
 #include <sandloop/files.h>
 #include <sandloop/keep.h>
