@@ -1,5 +1,6 @@
 /* One static program with three parts to play: the launcher of local sandboxes, the first process
  * of a container, and a guest that its host comes back to (relay.h). */
+#include "attach_text.h"
 #include "plan.h"
 #include "relay.h"
 
@@ -40,6 +41,9 @@ int main(int argc, char **argv)
     }
     if (argc == 5 && strcmp(argv[1], "attach") == 0)
         return attach(argv[2], (struct attachment){number(argv[3]), number(argv[4])}, true);
+    if (argc == 6 && strcmp(argv[1], "attach-text") == 0)
+        return attach_text(argv[2], (struct attachment){number(argv[3]), number(argv[4])},
+                           number(argv[5]));
     if (argc == 5 && strcmp(argv[1], "reside") == 0)
         return reside(argv[2], number(argv[3]), number(argv[4]));
     if (argc == 5 && strcmp(argv[1], "visit") == 0) /* attach, to a relay that resides */
