@@ -30,7 +30,6 @@ static void cut(struct sl__tether *tether)
 static sl_status give_up(struct sl__tether *tether, const sl_error *cause)
 {
     sl__failure_keep(&tether->ending, cause);
-    tether->failure = tether->ending.whole;
     cut(tether);
     sl__wake_all(&tether->changed);
     return cause->status;

@@ -45,8 +45,7 @@ struct sl__tether {
     bool held;
     uint64_t holds;
     struct sl__waiters changed;
-    struct sl__failure ending;
-    sl_error *failure; /* what ended it, if that is known */
+    struct sl__failure ending; /* what ended it */
 };
 
 struct sl__transport sl__tether_transport(struct sl__tether *tether);
