@@ -11,7 +11,8 @@ static const struct sl__flag only_flag = {"--only", .value = "NAME", .repeats = 
                                           .help = "run a check, or a group such as files"};
 
 static const struct check *const groups[] = {output_checks, ending_checks, command_checks,
-                                             file_checks,   limit_checks,  terminal_checks};
+                                             file_checks,   limit_checks,  terminal_checks,
+                                             library_checks};
 
 static const char *const verdict_names[] = {
     [CHECK_PASSED] = "passed", [CHECK_REFUSED] = "refused", [CHECK_FAILED] = "failed"};

@@ -88,11 +88,24 @@ static void interrupt(struct trial *t)
     sl_stream_close(keys);
 }
 
+static void streams(struct trial *t)
+{
+    has_terminal(t);
+    whole_output(t);
+    end_of_input(t);
+}
+
+static void signals(struct trial *t)
+{
+    resize(t);
+    expect_shell(t, "rm ready", "");
+    interrupt(t);
+}
+
 const struct check terminal_checks[] = {
-    {"terminal.modes", "it has a size and TERM, and is /dev/tty", has_terminal, SL_CAN_TERMINAL},
-    {"terminal.output", "the last of its output is not lost", whole_output, SL_CAN_TERMINAL},
-    {"terminal.input", "stdin is typed, and so is its end", end_of_input, SL_CAN_TERMINAL},
-    {"terminal.resize", "a new size is signalled", resize, SL_CAN_TERMINAL},
-    {"terminal.interrupt", "Ctrl-C interrupts", interrupt, SL_CAN_TERMINAL},
+    {"terminal.streams", "it has a size and TERM, takes input and loses no output", streams,
+     SL_CAN_TERMINAL},
+    {"terminal.signals", "a new size is signalled, and Ctrl-C interrupts", signals,
+     SL_CAN_TERMINAL},
     {0},
 };

@@ -34,7 +34,7 @@ struct check {
 
 /* Each ends with a check that has no name. */
 extern const struct check output_checks[], ending_checks[], command_checks[], file_checks[],
-    limit_checks[], terminal_checks[];
+    limit_checks[], terminal_checks[], library_checks[];
 
 enum check_verdict {
     CHECK_PASSED,

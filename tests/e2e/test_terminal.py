@@ -66,17 +66,17 @@ def terminal(sandloop):
 
 
 def test_a_shell_has_job_control(terminal):
-    job = "sh -c 'echo started-$((1 + 1)); exec cat'\r"
+    job = "cat /etc/hosts -\r"
     terminal.start("-e", "PS1=ready>", "bash", "--norc")
     assert b"job control" not in terminal.expect("ready>")
     assert not terminal.is_as_it_was()
     terminal.type(job)
-    terminal.expect("started-2")
+    terminal.expect("::1 localhost")
     terminal.type("\x1a")
     terminal.expect("Stopped")
     terminal.expect("ready>")
     terminal.type(job)
-    terminal.expect("started-2")
+    terminal.expect("::1 localhost")
     terminal.type("\x03")
     terminal.expect("ready>")
     terminal.type("echo status-$?; kill -9 %1; wait -f %1; exit 5\r")
@@ -139,3 +139,10 @@ def test_a_failure_is_told_on_a_restored_terminal(terminal, words, status, messa
 def test_piped_input_is_typed_and_ends(each_user):
     done = each_user("exec", "-t", "sh", "-c", "wc -l; tty", stdin=b"a\nb\n", text=False)
     assert done.stdout == b"a\r\nb\r\n2\r\n/dev/pts/0\r\n"
+
+
+@pytest.mark.parametrize("engine", ["docker", "podman"])
+def test_in_a_container_it_belongs_to_the_user_and_needs_the_guest(request, engine):
+    on = request.getfixturevalue(engine)
+    assert on.shell('[ -O "$(tty)" ] && id -u', flags=["-t"]).stdout == "1000\n"
+    assert '"terminal"' in on.shell("true", "exec=engine", flags=["-t"], status=125).stderr

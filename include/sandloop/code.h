@@ -1,0 +1,82 @@
+/* Running code with the sandbox's own interpreters: a snippet at a time, or in a Python context
+ * that keeps its state. Without SL_CAN_CODE, or without the interpreter, a call is SL_EUNSUPPORTED.
+ */
+#ifndef SANDLOOP_CODE_H
+#define SANDLOOP_CODE_H
+
+#include <sandloop/exec.h>
+
+/**
+ * Run `code` as a whole program, and wait. `language` is "python", "javascript", "bash", "sh" or
+ * "perl", in any case; NULL means Python. `opts` may be NULL. It has no command, stdin or terminal:
+ * the code reads end-of-file.
+ *
+ * Code that fails is SL_ECODE_FAILED, with the last line of its stderr in the message, and a time
+ * limit is SL_ECOMMAND_TIMEOUT. Otherwise it returns as sl_exec() does, and so does *out.
+ */
+SL_API sl_status sl_code_run(sl_exec_result **out, sl_sandbox *box, const char *language,
+                             sl_bytes code, const sl_exec_opts *opts, sl_error *err);
+
+/** A set of contexts in one sandbox. Close it before the sandbox. */
+typedef struct sl_contexts sl_contexts;
+
+/** A Python process whose variables, imports and threads last from one run to the next. */
+typedef struct sl_context sl_context;
+
+/** It is all copied. */
+typedef struct sl_context_opts {
+    size_t size;
+    const char *name; /**< no other's in the set; default: a random one */
+    const char *const *env;
+    const char *cwd;
+    const char *user;
+} sl_context_opts;
+
+/* clang-format off */
+#define SL_CONTEXT_OPTS_INIT {.size = sizeof(sl_context_opts)}
+/* clang-format on */
+
+/** Does not wait. The caller owns *out; on failure it is NULL. */
+SL_API sl_status sl_contexts_open(sl_contexts **out, sl_sandbox *box, sl_error *err);
+
+/** Remove every context, and free the set. Waits, even after cancellation. Accepts NULL. */
+SL_API void sl_contexts_close(sl_contexts *contexts);
+
+/** The contexts, oldest first: NULL once `index` is past the last. */
+SL_API sl_context *sl_contexts_at(const sl_contexts *contexts, size_t index);
+
+/** NULL if none has this name. */
+SL_API sl_context *sl_contexts_find(const sl_contexts *contexts, const char *name);
+
+/**
+ * Start a context and wait until it is ready. `opts` may be NULL. *out belongs to the set, and
+ * lasts until it is removed; on failure it is NULL.
+ */
+SL_API sl_status sl_context_create(sl_context **out, sl_contexts *contexts,
+                                   const sl_context_opts *opts, sl_deadline deadline,
+                                   sl_error *err);
+
+/** Borrowed until it is removed. */
+SL_API const char *sl_context_name(const sl_context *context);
+
+/**
+ * As sl_code_run(), in the context. Calls take turns, and a time limit starts with the turn. The
+ * value of a last expression is printed, as at Python's prompt. `opts` has no env, cwd, user or
+ * cpu_time_ms.
+ *
+ * An exception leaves the state as it is. But a time limit, a cancellation or a crash ends the
+ * context with all that it started, and later runs are SL_ECLOSED until it is restarted.
+ */
+SL_API sl_status sl_context_run(sl_exec_result **out, sl_context *context, sl_bytes code,
+                                const sl_exec_opts *opts, sl_error *err);
+
+/** Kill it, with any run that is under way, and start it afresh. Waits. */
+SL_API sl_status sl_context_restart(sl_context *context, sl_deadline deadline, sl_error *err);
+
+/**
+ * Kill it and free it. Other calls on it must have returned. Waits, even after cancellation.
+ * Accepts NULL.
+ */
+SL_API void sl_context_remove(sl_context *context);
+
+#endif

@@ -1,0 +1,36 @@
+/* Work in a sandbox between steps that set it up and tear it down, however the work ends. */
+#ifndef SANDLOOP_HOOKS_H
+#define SANDLOOP_HOOKS_H
+
+#include <sandloop/sandbox.h>
+
+/** It may wait. `err` is never NULL. */
+typedef sl_status (*sl_hook_fn)(void *context, sl_sandbox *box, sl_error *err);
+
+/** A list of hooks, which may serve any number of sandboxes at once. */
+typedef struct sl_hooks sl_hooks;
+
+/** The caller owns *out; on failure it is NULL. Does not wait. */
+SL_API sl_status sl_hooks_open(sl_hooks **out, sl_error *err);
+
+/** No sl_hooks_run() may be using it. Accepts NULL. */
+SL_API void sl_hooks_close(sl_hooks *hooks);
+
+/**
+ * Add a hook for later runs. Does not wait. Either function may be NULL. `name` is copied, and
+ * stands in errors and warnings.
+ */
+SL_API sl_status sl_hooks_add(sl_hooks *hooks, const char *name, sl_hook_fn set_up,
+                              sl_hook_fn tear_down, void *context, sl_error *err);
+
+/**
+ * Call each `set_up` in the order added, then `work`, then each `tear_down` in reverse. Waits.
+ *
+ * A set-up that fails ends the set-ups, skips the work and is the result; otherwise the work's
+ * status is. Each hook that was reached is torn down, the failed one too, even after cancellation.
+ * A teardown is cancelled after the sandbox's cleanup_ms, and its failure is only a diagnostic.
+ */
+SL_API sl_status sl_hooks_run(const sl_hooks *hooks, sl_sandbox *box, sl_hook_fn work,
+                              void *context, sl_error *err);
+
+#endif
