@@ -78,18 +78,18 @@ class Keeper:
     def json(self, *args):
         return json.loads(self("kept", *args, "--json").stdout)
 
-    def shell(self, id, script, **options):
-        return self("kept", "enter", id, "--", "sh", "-c", script, **options)
+    def shell(self, kept, script, **options):
+        return self("kept", "enter", kept, "--", "sh", "-c", script, **options)
 
-    def hold(self, id, script=""):
+    def hold(self, kept, script=""):
         """Enter it with a command that waits on its stdin."""
-        argv = ["kept", "enter", id, "--", "sh", "-c", f"{script}\necho up; cat"]
+        argv = ["kept", "enter", kept, "--", "sh", "-c", f"{script}\necho up; cat"]
         process = self.start(*argv, stdin=subprocess.PIPE)
         assert process.stdout.readline() == b"up\n", process.communicate()
         return process
 
-    def stop(self, id):
-        assert self("kept", "stop", id).stdout == f"Stopped {id}\n"
+    def stop(self, kept):
+        assert self("kept", "stop", kept).stdout == f"Stopped {kept}\n"
         assert (self.ids(), self.states()) == ([], [])
 
 
@@ -116,11 +116,11 @@ class Window:
         except AssertionError:
             raise AssertionError(f"no {text!r} in:\n{self.screen()}") from None
 
-    def enter(self, id):
+    def enter(self, kept):
         """Return once the sandbox's shell has shown its prompt."""
         self.tmux("send-keys", "-R", ";", "clear-history")
         binary = shlex.quote(str(self.keeper.sandloop.binary))
-        self.type(f"{binary} kept enter {id}; echo left-with-$?")
+        self.type(f"{binary} kept enter {kept}; echo left-with-$?")
         wait_until(lambda: self.screen().rstrip().endswith(("$", "#")))
 
 
@@ -139,10 +139,10 @@ class OnEveryProvider:
     """Inherit from it where there is a `keeper` fixture."""
 
     def test_a_failed_attempt_is_kept_entered_changed_and_stopped(self, keeper):
-        id = keeper.keep()
+        kept = keeper.keep()
         assert keeper.states() == keeper.at_rest
         with window(keeper) as terminal:
-            terminal.enter(id[:5])
+            terminal.enter(kept[:5])
             terminal.type("echo is-$(sed -n 2p notes.txt)-$(stty size | tr ' ' x)")
             terminal.expect("is-2-30x100")
             terminal.type("until [ \"$(stty size)\" = '20 90' ]; do sleep .1; done; echo =$((3*3))")
@@ -152,34 +152,34 @@ class OnEveryProvider:
             terminal.expect("left-with-7")
             assert keeper.states() == keeper.at_rest
 
-            terminal.enter(id)
+            terminal.enter(kept)
             terminal.type(
                 "echo has-$(cat fix.txt)-$(ls | wc -l); echo late > late.txt; echo $((6*7))!"
             )
             terminal.expect("has-mended-2")
             terminal.expect("42!")
         # The terminal has closed under it.
-        wait_until(lambda: not processes_with(f"kept\0enter\0{id}"))
+        wait_until(lambda: not processes_with(f"kept\0enter\0{kept}"))
         assert keeper.states() == keeper.at_rest
-        assert keeper.shell(id, "cat late.txt").stdout == "late\n"
+        assert keeper.shell(kept, "cat late.txt").stdout == "late\n"
 
-        assert keeper("kept", "diff", id).stdout == NOTES_PATCH
-        commands = keeper.json("history", id)["commands"]
+        assert keeper("kept", "diff", kept).stdout == NOTES_PATCH
+        commands = keeper.json("history", kept)["commands"]
         assert [(c["phase"], c["exit_code"]) for c in commands] == [("setup", 0), ("run", 3)]
-        keeper.stop(id)
+        keeper.stop(kept)
 
     def test_only_what_failed_is_kept_and_it_outlives_a_killed_holder(self, keeper):
         tasks = [{"id": "0"}, {"id": "1"}]
-        id = keeper.keep({"tasks": tasks, "run": ["sh", "-c", "touch made; exit $0", "{{id}}"]})
+        kept = keeper.keep({"tasks": tasks, "run": ["sh", "-c", "touch made; exit $0", "{{id}}"]})
         assert keeper.states() == keeper.at_rest
-        with keeper.hold(id) as holder:
+        with keeper.hold(kept) as holder:
             (entry,) = keeper.json("list")["kept"]
             assert (entry["attempt"], entry["state"]) == ("1#0", "entered")
-            assert "E6000" in keeper.shell(id, "true", status=1).stderr
-            assert "is in use" in keeper("kept", "stop", id, status=1).stderr
+            assert "E6000" in keeper.shell(kept, "true", status=1).stderr
+            assert "is in use" in keeper("kept", "stop", kept, status=1).stderr
             holder.kill()
-        assert keeper.shell(id, "ls; exit 5", status=5).stdout == "made\n"
-        keeper.stop(id)
+        assert keeper.shell(kept, "ls; exit 5", status=5).stdout == "made\n"
+        keeper.stop(kept)
 
     def test_one_that_cannot_be_recorded_is_destroyed(self, keeper):
         job = {"run": "for n in 1 2 3; do yes | head -c 80000 > $n; done; exit 1"}
@@ -193,7 +193,7 @@ class OnEveryProviderThatSuspends(OnEveryProvider):
         wait_until(lambda: keeper.states() == 2 * keeper.at_rest)
 
     def test_gc_spares_the_kept_and_removes_what_a_killed_run_left(self, keeper):
-        id = keeper.keep({"run": "echo x > /tmp/outside; exit 1"})
+        kept = keeper.keep({"run": "echo x > /tmp/outside; exit 1"})
         provider = keeper.flags[:2]
         with keeper.start(*keeper.run_args({"run": "sleep 600"})) as run:
             wait_until(lambda: "running" in keeper.states())
@@ -206,5 +206,5 @@ class OnEveryProviderThatSuspends(OnEveryProvider):
         (entry,) = keeper.json("list")["kept"]
         assert [s["owner"]["state"] for s in listed if s["id"] == entry["sandbox_id"]] == ["kept"]
         assert keeper.states() == keeper.at_rest
-        assert keeper.shell(id, "cat /tmp/outside").stdout == "x\n"
-        keeper.stop(id)
+        assert keeper.shell(kept, "cat /tmp/outside").stdout == "x\n"
+        keeper.stop(kept)

@@ -26,17 +26,17 @@ class TestContainers(OnEveryProviderThatSuspends):
 
 def test_without_the_guest(keeper):
     job = {**FAILING, "setup": "echo ready > setup.txt; ln setup.txt same.txt"}
-    id = keeper.keep(job, "--set=sandbox.exec=engine")
+    kept = keeper.keep(job, "--set=sandbox.exec=engine")
     assert keeper.states() == ["exited"]
-    assert keeper.shell(id, "sed -n 2p notes.txt").stdout == "2\n"
-    assert keeper("kept", "diff", id).stdout == NOTES_PATCH
-    keeper.stop(id)
+    assert keeper.shell(kept, "sed -n 2p notes.txt").stdout == "2\n"
+    assert keeper("kept", "diff", kept).stdout == NOTES_PATCH
+    keeper.stop(kept)
 
 
 def test_it_needs_no_cache_and_may_be_removed_by_someone_else(keeper, on_engine):
-    id = keeper.keep()
+    kept = keeper.keep()
     shutil.rmtree(keeper.env["SANDLOOP_CACHE"])
-    keeper.shell(id, "test -f notes.txt", env={"SANDLOOP_GUEST_DELIVERY": "copy"})
+    keeper.shell(kept, "test -f notes.txt", env={"SANDLOOP_GUEST_DELIVERY": "copy"})
     on_engine.engine.remove_containers()
-    assert f"sandloop kept stop {id}" in keeper.shell(id, "true", status=4).stderr
-    keeper.stop(id)
+    assert f"sandloop kept stop {kept}" in keeper.shell(kept, "true", status=4).stderr
+    keeper.stop(kept)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -34,11 +35,11 @@ class TestLocal(OnEveryProvider):
 def test_on_host_nothing_stays_in_the_temporary_folder(sandloop):
     temporary = sandloop.write("tmp/.keep", "").parent
     keeper = Keeper(sandloop, ["--provider", "host"], {"TMPDIR": temporary})
-    id = keeper.keep()
-    keeper.shell(id, "echo four >> notes.txt")
-    assert keeper.shell(id, "cat notes.txt").stdout == "one\n2\nthree\nfour\n"
+    kept = keeper.keep()
+    keeper.shell(kept, "echo four >> notes.txt")
+    assert keeper.shell(kept, "cat notes.txt").stdout == "one\n2\nthree\nfour\n"
     assert os.listdir(temporary) == [".keep"]
-    keeper.stop(id)
+    keeper.stop(kept)
 
 
 def test_the_flag(keeper):
@@ -68,22 +69,22 @@ line' && printf y > "$(printf 'not\\377utf8')" && chmod 500 a/b a/b/*
         ({describe}) > /tmp/list && mv /tmp/list a/.list && touch -d 2001-01-01 a
         mkfifo pipe && echo z > locked && chmod 0 locked; exit 1"""
     assert "are not saved" in keeper.run({"run": script}).stderr
-    (id,) = keeper.ids()
+    (kept,) = keeper.ids()
     check = f"({describe}) | grep -av /.list | cmp - a/.list && readlink out"
-    assert keeper.shell(id, check).stdout == "/etc/shadow\n"
-    keeper.stop(id)
+    assert keeper.shell(kept, check).stdout == "/etc/shadow\n"
+    keeper.stop(kept)
 
 
 def test_limits_and_mounts_hold_again_and_no_mount_is_written_over(keeper):
     data = keeper.sandloop.write("data/file", "first")
     sandbox = {"mounts": ["data:/workspace/in/data:rw"], "disk": "1M", "ttl": "1h"}
-    id = keeper.keep(
+    kept = keeper.keep(
         {"sandbox": sandbox, "run": "echo second > in/data/file; echo x > in/own; exit 1"}
     )
-    assert [change["path"] for change in keeper.json("diff", id)["changes"]] == ["in/own"]
+    assert [change["path"] for change in keeper.json("diff", kept)["changes"]] == ["in/own"]
     data.write_text("third\n")
     script = "cat in/own in/data/file; ! head -c 2000000 /dev/zero > /tmp/big"
-    assert keeper.shell(id, script, cwd="/").stdout == "x\nthird\n"
+    assert keeper.shell(kept, script, cwd="/").stdout == "x\nthird\n"
 
 
 def test_a_full_disk_and_a_root_file_system_come_back(keeper):
@@ -91,17 +92,17 @@ def test_a_full_disk_and_a_root_file_system_come_back(keeper):
     busybox = keeper.sandloop.write("root/bin/sh", Path(BUSYBOX).read_bytes())
     busybox.chmod(0o755)
     sandbox = {"rootfs": "root", "disk": "1M"}
-    id = keeper.keep({"sandbox": sandbox, "run": "rm deleted; cat /dev/zero > full"})
-    assert keeper.shell(id, "ls; test -s full", cwd="/").stdout == "full\n"
+    kept = keeper.keep({"sandbox": sandbox, "run": "rm deleted; cat /dev/zero > full"})
+    assert keeper.shell(kept, "ls; test -s full", cwd="/").stdout == "full\n"
 
 
 def test_a_mounted_workdir_is_compared_but_not_saved(keeper):
     notes = keeper.sandloop.write("repo/notes.txt", "one\ntwo\nthree\n")
-    id = keeper.keep({"sandbox": {"mounts": ["repo:/workspace:rw"]}, "run": FAILING["run"]})
+    kept = keeper.keep({"sandbox": {"mounts": ["repo:/workspace:rw"]}, "run": FAILING["run"]})
     notes.write_text("the user's\n")
-    assert keeper.shell(id, "cat notes.txt").stdout == "the user's\n"
-    assert keeper("kept", "diff", id).stdout == NOTES_PATCH
-    keeper.stop(id)
+    assert keeper.shell(kept, "cat notes.txt").stdout == "the user's\n"
+    assert keeper("kept", "diff", kept).stdout == NOTES_PATCH
+    keeper.stop(kept)
     assert notes.read_text() == "the user's\n"
 
 
@@ -115,12 +116,12 @@ def test_git_can_apply_the_diff(keeper):
     script = """
         sed -i '3d; 30s/$/ é\\r/' edit; rm gone link; ln -s edit link; chmod +x run.sh; : > empty
         mkdir 'a b'; printf 'no\\033end' > 'a b/"q"'; echo x > "$(printf 'odd\\377\\tname')" """
-    id = keeper.keep({"files": files, "run": script + "\nexit 1"})
+    kept = keeper.keep({"files": files, "run": script + "\nexit 1"})
     for side in ("patched", "direct"):
         for name, text in files.items():
             folder = keeper.sandloop.write(f"{side}/{name}", text).parent
     subprocess.run(["sh", "-c", script], cwd=folder, check=True)
-    patch = keeper("kept", "diff", "--raw", id, text=False).stdout
+    patch = keeper("kept", "diff", "--raw", kept, text=False).stdout
     subprocess.run(["git", "apply"], input=patch, cwd=folder / "../patched", check=True)
     subprocess.run(["diff", "-r", "--no-dereference", ".", "../patched"], cwd=folder, check=True)
     assert os.access(folder / "../patched/run.sh", os.X_OK)
@@ -128,20 +129,20 @@ def test_git_can_apply_the_diff(keeper):
 
 def test_binary_and_large_files_are_named_and_gits_own_left_out(keeper):
     script = "printf '\\0' > a.bin; seq 300000 > big; mkdir .git; echo x > .git/config; exit 1"
-    id = keeper.keep({"run": script})
-    changes = keeper.json("diff", id)["changes"]
+    kept = keeper.keep({"run": script})
+    changes = keeper.json("diff", kept)["changes"]
     assert [(c["path"], c["change"], c["named_only"]) for c in changes] == [
         ("a.bin", "added", True),
         ("big", "added", True),
     ]
-    assert "Binary files /dev/null and b/a.bin differ\n" in keeper("kept", "diff", id).stdout
+    assert "Binary files /dev/null and b/a.bin differ\n" in keeper("kept", "diff", kept).stdout
 
 
 def test_what_a_sandbox_wrote_stays_text(keeper):
     evil = "\x1b]0;title\x07\u202e\r##[error]"
     job = {"tasks": [{"id": evil}], "run": f"printf '{evil}\\tend\\n' > '{evil}'; exit 1"}
-    id = keeper.keep(job)
-    for words in (["list"], ["diff", id], ["history", id]):
+    kept = keeper.keep(job)
+    for words in (["list"], ["diff", kept], ["history", kept]):
         shown = keeper("kept", *words, text=False).stdout.decode()
         assert "title" in shown
         assert not [part for part in ("\x1b", "\x07", "\u202e", "\r", "##[") if part in shown]
@@ -150,18 +151,21 @@ def test_what_a_sandbox_wrote_stays_text(keeper):
 def test_no_secret_is_recorded(keeper):
     secret = "first-line-of-it\nsecond-line-of-it"
     run = {"run": f': "{secret}"; echo "key: $KEY" > out; : > "$KEY"; exit 1', "secrets": ["KEY"]}
-    id = keeper.keep({"run": run}, env={"KEY": secret})
+    kept = keeper.keep({"run": run}, env={"KEY": secret})
     assert not [f for f in keeper.registry.glob("*/*") if b"-line-of-it" in f.read_bytes()]
-    assert ': "***"; echo' in keeper("kept", "history", id).stdout
-    assert "+key: ***\n" in keeper("kept", "diff", id).stdout
-    assert keeper.shell(id, 'cat out; echo "[$KEY]"').stdout == f"key: {'*' * len(secret)}\n[]\n"
+    assert ': "***"; echo' in keeper("kept", "history", kept).stdout
+    assert "+key: ***\n" in keeper("kept", "diff", kept).stdout
+    assert keeper.shell(kept, 'cat out; echo "[$KEY]"').stdout == f"key: {'*' * len(secret)}\n[]\n"
 
 
 def test_history_has_each_ending(keeper):
     job = {"setup": [["echo", "it's", "a b"]], "run": {"run": "sleep 600", "timeout": "100ms"}}
     rows = keeper("kept", "history", keeper.keep(job)).stdout.splitlines()
-    assert rows[1].startswith("setup  exit 0 ") and rows[1].endswith("echo 'it'\\''s' 'a b'")
-    assert rows[2].startswith("run    timed_out ") and rows[2].endswith("  sleep 600")
+    cells = [re.split("  +", row) for row in rows[1:]]
+    assert [(phase, ending, command) for phase, ending, _, command in cells] == [
+        ("setup", "exit 0", "echo 'it'\\''s' 'a b'"),
+        ("run", "timed_out", "sleep 600"),
+    ]
 
 
 def test_a_save_that_fails_leaves_the_earlier_one(old):

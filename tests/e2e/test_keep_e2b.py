@@ -23,28 +23,28 @@ class TestE2b(OnEveryProviderThatSuspends):
 
 
 def test_its_processes_live_on_and_the_key_is_not_recorded(keeper, standin):
-    id = keeper.keep({"run": "sleep 600 & echo $! > pid; exit 1"})
-    keeper.shell(id, "kill -0 $(cat pid)")
+    kept = keeper.keep({"run": "sleep 600 & echo $! > pid; exit 1"})
+    keeper.shell(kept, "kill -0 $(cat pid)")
     assert [box.asked["autoPause"] for box in standin.alive()] == [True]
     key = standin.environment["E2B_API_KEY"].encode()
     assert not [file for file in keeper.registry.glob("*/*") if key in file.read_bytes()]
-    keeper.stop(id)
+    keeper.stop(kept)
 
 
 def test_the_last_look_for_strays_spares_it(keeper, standin):
     standin.rules.append(Rule(Fault.DROP_REPLY, method="POST", path="^/sandboxes$", times=1))
-    id = keeper.keep()
+    kept = keeper.keep()
     assert keeper.states() == ["paused"]
-    keeper.stop(id)
+    keeper.stop(kept)
 
 
 def test_an_entry_stays_until_its_sandbox_is_known_to_be_gone(keeper, standin, start_standin):
-    id = keeper.keep()
+    kept = keeper.keep()
     standin.rules.append(Rule(Fault.RESET_BEFORE, method="DELETE", path="^/sandboxes/"))
-    keeper("kept", "stop", id, status=1)
+    keeper("kept", "stop", kept, status=1)
     standin.rules.clear()
     other_account = start_standin().environment
     for verb in ("stop", "enter"):
-        assert "E8030" in keeper("kept", verb, id, env=other_account, status=2).stderr
-    assert (keeper.ids(), keeper.states()) == ([id], ["paused"])
-    keeper.stop(id)
+        assert "E8030" in keeper("kept", verb, kept, env=other_account, status=2).stderr
+    assert (keeper.ids(), keeper.states()) == ([kept], ["paused"])
+    keeper.stop(kept)
