@@ -11,7 +11,7 @@ from e2b_standin import TRANSIENT, Fault, Rule
 from e2b_support import CREATE, SEND_INPUT, START, account, creates, run, shell  # noqa: F401
 from jobs import write_job
 
-pytest_plugins = ["e2b_standin.fixture"]
+pytest_plugins = ["standin.fixture"]
 
 ONCE = "echo x >>n; for i in 1 2 3 4 5 6; do echo $i; sleep 0.3; done; cat n"
 ONCE_OUTPUT = "1\n2\n3\n4\n5\n6\nx\n"
@@ -169,7 +169,7 @@ def test_gc_removes_what_a_killed_run_left(sandloop, standin):
     assert all(0 <= row["age_ms"] < 600_000 for row in listed)
 
     stranger = standin.sandboxes[0]
-    stranger.asked["metadata"] = {"team": "another"}
+    stranger.metadata = {"team": "another"}
     sandloop("gc", "--provider", "e2b")
     assert standin.alive() == [stranger]
 

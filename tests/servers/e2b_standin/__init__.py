@@ -4,12 +4,13 @@
         ...  # give a client e2b.environment
     assert not e2b.alive()
 
-fixture.py offers that to pytest, and __main__.py as a program. Commands really run, each sandbox
-in namespaces of its own (machine.py). The package is not called `e2b`, as the official SDK is.
+standin/fixture.py offers that to pytest, and __main__.py as a program. Commands really run, each
+sandbox in namespaces of its own. The package is not called `e2b`, as the official SDK is.
 """
 
-from .faults import TRANSIENT, Fault, Rule
-from .messages import Reply, Request
+from standin.faults import TRANSIENT, Fault, Rule
+from standin.messages import Reply, Request
+
 from .server import StandIn
 from .settings import Settings
 

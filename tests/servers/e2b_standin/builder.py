@@ -10,9 +10,10 @@ import time
 import uuid
 from dataclasses import dataclass, field
 
+from standin.machine import HOMES, USERS, copy_root
+from standin.messages import Json, timestamp
+
 from .connect import RpcError
-from .machine import HOMES, USERS, copy_root
-from .messages import Json, timestamp
 from .processes import Process
 from .sandboxes import Fleet, Image, Sandbox
 from .templates import Template, Version

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 import secrets
 
+from standin.messages import HttpError, Reply, Request, Route, json_reply, typed
+
 from .builder import Build, run_build
-from .messages import HttpError, Reply, Request, Route, json_reply, typed
 from .sandboxes import Fleet
 from .templates import TEAM, Templates, split_reference
 

@@ -6,7 +6,7 @@ import json
 from collections.abc import AsyncIterator
 from typing import Any
 
-from .messages import Json, Reply, Request, json_reply
+from standin.messages import Json, Reply, Request, json_reply
 
 STREAM_TYPE = "application/connect+json"
 DATA, LAST = 0, 2

@@ -6,11 +6,20 @@ import ipaddress
 import re
 import secrets
 import time
-from collections import deque
 
-from .gateway import rate_limited
+from standin.messages import (
+    HttpError,
+    Json,
+    Reply,
+    Request,
+    Route,
+    json_reply,
+    text_map,
+    timestamp,
+    typed,
+)
+
 from .listing import SHOWN_STATES, identity, listed, matching, page
-from .messages import HttpError, Json, Reply, Request, Route, json_reply, text_map, timestamp, typed
 from .sandboxes import Fleet, Sandbox
 from .templates import Templates, Version, split_reference
 
@@ -40,7 +49,6 @@ class Control:
         self.fleet = fleet
         self.templates = templates
         self.settings = fleet.settings
-        self._creates: deque[float] = deque()
         self.routes: list[Route] = [
             ("POST", "(/v2|)/sandboxes", self.create),
             ("GET", "/sandboxes", self.list_running),
@@ -78,16 +86,8 @@ class Control:
             **({"envdAccessToken": box.token} if box.token else {}),
         }
 
-    def check_rate(self) -> None:
-        now, most = time.monotonic(), self.settings.creates_per_second
-        while self._creates and self._creates[0] <= now - 1:
-            self._creates.popleft()
-        if most is not None and len(self._creates) >= most:
-            raise rate_limited("1", most)
-        self._creates.append(now)
-
     async def create(self, request: Request, v2: str) -> Reply:
-        self.check_rate()
+        self.fleet.check_rate()
         body = request.json()
         template, version = self.templates.resolve(typed(body, "templateID", ""))
         lifetime = self.lifetime(body, min(300, self.settings.max_lifetime) if v2 else 15)

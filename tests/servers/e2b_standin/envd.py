@@ -5,10 +5,11 @@ from __future__ import annotations
 import base64
 import re
 
+from standin.machine import USERS, GoneError
+from standin.messages import HttpError, Reply, Request, json_reply
+
 from .connect import STREAM_TYPE, RpcError, check_envelope, without_zeros
 from .files import FileService, download, upload
-from .machine import USERS, GoneError
-from .messages import HttpError, Reply, Request, json_reply
 from .ports import forward
 from .process_service import ProcessService
 from .sandboxes import Fleet, Sandbox

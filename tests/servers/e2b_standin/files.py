@@ -15,11 +15,11 @@ from email.message import Message
 from email.parser import HeaderParser
 from typing import Any
 
+from standin.machine import HOMES, USERS
+from standin.messages import HttpError, Json, Reply, Request, timestamp, typed
 from wire import BLOCK
 
 from .connect import RpcError
-from .machine import HOMES, USERS
-from .messages import HttpError, Json, Reply, Request, timestamp, typed
 from .sandboxes import Sandbox
 
 NAMES = {uid: name for name, uid in USERS.items()}

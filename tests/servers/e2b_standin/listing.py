@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from datetime import datetime
 from urllib.parse import unquote_plus
 
-from .messages import HttpError, Json, Reply, Request, json_reply, timestamp
+from standin.messages import HttpError, Json, Reply, Request, json_reply, timestamp
+
 from .sandboxes import Sandbox
 from .settings import Settings
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import socket
 
 from fault_proxy import BROKEN
+from standin.messages import HttpError, Reply, Request
 from wire import Channel, Relay, read_head
 
-from .messages import HttpError, Reply, Request
 from .sandboxes import Sandbox
 
 FRAMING = ("content-length", "transfer-encoding")

@@ -8,9 +8,10 @@ import signal
 import time
 from collections.abc import AsyncIterator
 
+from standin.messages import Json, Reply, Request, text_map, typed
+
 from .connect import LAST, STREAM_TYPE, RpcError, frame, without_zeros
 from .files import resolve
-from .messages import Json, Reply, Request, text_map, typed
 from .processes import Listener, Process
 from .sandboxes import Sandbox
 from .settings import Settings

@@ -12,9 +12,10 @@ import time
 from collections import deque
 from dataclasses import dataclass
 
+from standin.machine import GoneError, Machine, ready, write_all
+from standin.messages import Json
+
 from .connect import RpcError
-from .machine import GoneError, Machine, ready
-from .messages import Json
 
 QUEUED_CHUNKS = 64
 CHUNKS = {"stdout": 32768, "stderr": 32768, "pty": 16384}
@@ -212,11 +213,7 @@ class Process:
             try:
                 if self._input is None or (kind == "pty") != ("pty" in self._outputs):
                     raise RpcError("internal", f"error writing to {kind}: not enabled or closed")
-                rest = memoryview(data)
-                while rest:
-                    await ready(self._input, writing=True)
-                    with contextlib.suppress(BlockingIOError):
-                        rest = rest[os.write(self._input, rest) :]
+                await write_all(self._input, data)
             except OSError as problem:
                 raise RpcError("internal", f"error writing to {kind}: broken pipe") from problem
             finally:

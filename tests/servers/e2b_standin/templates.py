@@ -7,8 +7,10 @@ import time
 import uuid
 from dataclasses import dataclass, field
 
-from .messages import HttpError, Json, Reply, Request, Route, json_reply, timestamp, typed
-from .sandboxes import Image, new_id
+from standin.fleet import new_id
+from standin.messages import HttpError, Json, Reply, Request, Route, json_reply, timestamp, typed
+
+from .sandboxes import Image
 
 TEAM = "team"
 PUBLIC = ("base", "claude", "codex")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import random
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from http import HTTPStatus
 
 from fault_proxy import BROKEN, stop
@@ -43,7 +43,15 @@ async def pieces(reply: Reply) -> AsyncIterator[bytes]:
 class Exchange:
     """Each step returns whether the connection can take another call."""
 
-    def __init__(self, client: Channel, request: Request, rule: Rule, dice: random.Random) -> None:
+    def __init__(
+        self,
+        client: Channel,
+        request: Request,
+        rule: Rule,
+        dice: random.Random,
+        render: Callable[[HttpError], Reply],
+    ) -> None:
+        self.render = render
         self.client = client
         self.request = request
         self.fault = request.fault
@@ -55,7 +63,7 @@ class Exchange:
     async def refuse(self) -> bool | None:
         """Act out a fault that comes before the effect. None if the call is to go on."""
         if self.fault is Fault.RATE_LIMIT:
-            return await self.send(rate_limited(self.rule.retry_after).reply)
+            return await self.send(self.render(rate_limited(self.rule.retry_after)))
         if self.fault is Fault.ERROR_BEFORE:
             return await self.send(self.error())
         if self.fault in (Fault.RESET_BEFORE, Fault.LATE):
@@ -118,7 +126,7 @@ class Exchange:
             return Reply(status, self.rule.text.encode(), {"Content-Type": "application/json"})
         if status == 502:
             return plain(502, "Failed to route request")
-        return HttpError(status, "injected failure").reply
+        return self.render(HttpError(status, "injected failure"))
 
     async def stall(self) -> None:
         await self.client.flush()
@@ -144,9 +152,13 @@ class Exchange:
         self.client.output += "\r\n".join([*lines, "", ""]).encode("latin-1")
         if self.fault is Fault.STALL_BODY:
             await self.stall()
-        whole = self.request.method == "HEAD" or await self.send_body(reply, length is None)
+        if reply.stream:
+            await self.client.flush()
+        switches = reply.status == 101
+        chunked = length is None and not switches
+        whole = self.request.method == "HEAD" or await self.send_body(reply, chunked)
         await self.client.flush()
-        return whole and not self.request.head.closes()
+        return whole and not switches and not self.request.head.closes()
 
     async def send_body(self, reply: Reply, chunked: bool) -> bool:
         sent, cut = 0, self.cut_point(reply)

@@ -68,7 +68,7 @@ class Reply:
     headers: dict[str, str] = field(default_factory=dict)
     stream: AsyncIterator[bytes] | None = None  # in place of `body`; chunked unless `length`
     length: int | None = None
-    tunnel: Channel | None = None  # for a 101
+    tunnel: Channel | None = None  # for a 101 that has no `stream`
     close: Callable[[], None] = lambda: None  # called once, whether or not the reply was sent
 
 
@@ -78,12 +78,13 @@ def json_reply(status: int, value: object, headers: dict[str, str] | None = None
 
 
 class HttpError(Exception):
-    """A refusal by the control plane, the proxy or envd's plain routes."""
+    """A refusal. `reply` has E2B's shape, and Server.render() may give it another."""
 
     def __init__(
         self, status: int, message: str, headers: dict[str, str] | None = None, **more: object
     ) -> None:
         super().__init__(message)
+        self.status, self.headers, self.more = status, headers or {}, more
         self.reply = json_reply(status, {"code": status, "message": message, **more}, headers)
 
 
@@ -91,10 +92,13 @@ Handler = Callable[..., Awaitable[Reply]]
 Route = tuple[str, str, Handler]  # a method, a pattern whose groups are arguments, a handler
 
 
-async def route(routes: Sequence[Route], request: Request) -> Reply:
+async def route(
+    routes: Sequence[Route], request: Request, *context: object, under: str = ""
+) -> Reply:
+    path = request.path.removeprefix(under)
     for method, pattern, handler in routes:
-        if method == request.method and (found := re.fullmatch(pattern, request.path)):
-            return await handler(request, *map(unquote, found.groups()))
+        if method == request.method and (found := re.fullmatch(pattern, path)):
+            return await handler(request, *context, *map(unquote, found.groups()))
     raise HttpError(404, "no matching operation was found")
 
 
@@ -113,6 +117,13 @@ def text_map(body: Json, name: str) -> dict[str, str]:
     if not all(isinstance(value, str) for value in pairs.values()):
         raise HttpError(400, f"Error when parsing request: {name} holds more than strings")
     return pairs
+
+
+def one_page(rows: dict[str, Json], request: Request, most: int) -> tuple[list[Json], str | None]:
+    """What the query's `cursor` and `limit` ask for, and the cursor of the next page."""
+    size = min(int(request.query.get("limit", most)), most)
+    keys = sorted(key for key in rows if key > request.query.get("cursor", ""))
+    return [rows[key] for key in keys[:size]], keys[size - 1] if len(keys) > size else None
 
 
 def timestamp(seconds: float) -> str:

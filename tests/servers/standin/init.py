@@ -121,6 +121,17 @@ def remove(path: str) -> None:
         os.unlink(path)
 
 
+def kill_tree(pid: int, number: int) -> None:
+    try:
+        with open(f"/proc/{pid}/task/{pid}/children") as listing:
+            children = listing.read().split()
+        os.kill(pid, number)
+    except (FileNotFoundError, ProcessLookupError):
+        return
+    for child in children:
+        kill_tree(int(child), number)
+
+
 def dial(port: int) -> Descriptor:
     connection = _socket.socket()
     connection.settimeout(1)
@@ -130,7 +141,7 @@ def dial(port: int) -> Descriptor:
 
 CALLS = {
     call.__name__: call
-    for call in (spawn, make_folders, create, open_file, describe, walk, remove, dial)
+    for call in (spawn, make_folders, create, open_file, describe, walk, remove, kill_tree, dial)
 } | {"kill": os.kill, "rename": os.rename, "isdir": os.path.isdir}
 
 

@@ -1,0 +1,291 @@
+"""The `vercel` and `daytona` providers against their stand-ins, over TLS."""
+
+import base64
+import itertools
+import json
+import os
+import random
+
+import pytest
+from conftest import REPO, wait_until
+from jobs import Run, jsonl
+from remotes import remote_fixture
+
+pytest_plugins = ["standin.fixture"]
+
+cloud = remote_fixture("vercel", "daytona")
+on_vercel = remote_fixture("vercel")
+on_daytona = remote_fixture("daytona")
+
+KEYS = {"vercel": "VERCEL_TOKEN", "daytona": "DAYTONA_API_KEY"}
+IMAGES = {"vercel": "custom:v1", "daytona": "python:3.12"}
+PASSING = ("RESET_BEFORE", "RESET_AFTER", "DROP_REPLY", "ERROR_BEFORE", "ERROR_AFTER", "CUT")
+
+needs_root = pytest.mark.skipif(os.getuid() != 0, reason="only root can give a stand-in two users")
+
+
+@needs_root
+def test_the_conformance_suite_passes(cloud):
+    report = json.loads(cloud("provider", "check", cloud.name, "--json", timeout=600).stdout)
+    refused = {check["needs"] for check in report["checks"] if check["verdict"] != "passed"}
+    assert (report["failed"], refused) == (0, {"memory", "processes", "disk"})
+
+
+@pytest.mark.published
+def test_cruxeval_gives_the_published_verdicts(cloud, data):
+    folder = data / "cruxeval"
+    samples, expected = (
+        [json.loads(line) for line in (folder / name).read_text().splitlines()[::16]]
+        for name in ("output_samples.jsonl", "output_expected.jsonl")
+    )
+    cloud.sandloop.write("samples.jsonl", jsonl(samples))
+    cloud.settings.max_sandboxes = 8
+    for step in ("upload", "output", "input"):
+        cloud.fail(step, *PASSING, chance=0.05)
+    inputs = ("--tasks", folder / "cruxeval.jsonl", "--samples", "samples.jsonl", "--out", "out")
+    process = cloud("run", REPO / "examples/cruxeval/job.yaml", *cloud.flags, *inputs, timeout=1100)
+    results = Run(process, cloud.sandloop.folder / "out").results
+    published = {row["id"]: "passed" if row["passed"] else "failed" for row in expected}
+    assert len(published) == 500
+    assert {row["task"]: row["verdict"] for row in results} == published
+
+
+# ---- Output is exact, and commands run once ----
+
+
+def test_no_byte_is_lost_or_repeated(cloud):
+    noise = random.Random(1).randbytes(2 << 20)
+    cloud.fail("input", *PASSING, "LATE", chance=0.25, seconds=0.02)
+    cloud.fail("output", "CUT", after_bytes=500_000)
+    assert cloud.shell("cat", stdin=noise, text=False).stdout == noise
+    assert len(cloud.calls("output")) > 4
+
+
+@pytest.mark.parametrize(
+    "harm",
+    [lambda _: b"", lambda data: data * 2, bytes.swapcase, lambda data: data[: len(data) // 2]],
+    ids=["lost", "repeated", "changed", "cut"],
+)
+def test_a_damaged_log_changes_nothing(cloud, harm):
+    noise, pieces = random.Random(2).randbytes(400_000), itertools.count()
+    cloud.settings.damage = lambda data: harm(data) if next(pieces) in (3, 7) else data
+    cloud.set(request_timeout="2s")  # a line that is lost last is missed at the next heartbeat
+    assert cloud.shell("cat", stdin=noise, text=False).stdout == noise
+    assert len(cloud.calls("output")) > 1
+
+
+@pytest.mark.parametrize("step", ["upload", "start", "output", "input"])
+def test_any_call_may_be_repeated(cloud, step):
+    faults = ("GATEWAY_TIMEOUT", "RESET_AFTER", "ERROR_AFTER", "LATE", "RATE_LIMIT")
+    options = {"skip": int(step == "input"), "times": 1, "seconds": 0.05, "retry_after": "0"}
+    rules = [cloud.fail(step, fault, **options) for fault in faults]
+    assert cloud.shell("echo x >>n; sleep 0.2; cat n").stdout == "x\n"
+    assert all(rule.fired for rule in rules)
+    assert len(cloud.calls("create")) == 1
+
+
+def test_a_stream_that_falls_silent_is_replaced_but_a_quiet_command_is_not(cloud):
+    cloud.set(request_timeout="0.3s", outage_timeout="10m")
+    cloud.fail("output", "STALL_BODY", times=1)
+    with cloud.hold() as process:
+        boxes = cloud.server.sandboxes
+
+        def heartbeats(log):
+            return sum(len(data) == len("@12345678\n") for _, data in log)
+
+        wait_until(lambda: any(heartbeats(each.log) > 3 for each in boxes[-1].processes))
+        assert process.communicate(b"still here")[0] == b"still here"
+
+
+def test_endless_output_is_a_timeout_and_its_log_is_bounded(cloud):
+    job = {"run": "head -c 14000000 /dev/zero; yes", "timeout": "3s"}
+    assert cloud.run(job).only["verdict"] == "timeout"
+    assert len(cloud.shell("head -c 14000000 /dev/zero", text=False).stdout) == 14_000_000
+    assert len(cloud.calls("output")) >= 3
+
+
+# ---- Verdicts ----
+
+
+def test_a_command_may_empty_tmp(cloud):
+    cloud.fail("output", "CUT", times=1, after_bytes=50_000)
+    done = cloud.shell("find /tmp -mindepth 1 -delete; head -c 99999 /dev/zero", "user=root")
+    assert (len(done.stdout), len(cloud.calls("upload"))) == (99999, 2)
+
+
+def test_code_that_kills_the_guest_has_failed(cloud):
+    result = cloud.run({"run": "kill -9 -1; sleep 60", "sandbox": {"user": "root"}}).only
+    assert (result["verdict"], result["reason"]) == ("failed", "crashed")
+
+
+def test_a_sandbox_that_is_stopped_is_an_error(cloud):
+    with cloud.hold() as process:
+        cloud.server.perform(cloud.server.fleet.expire(cloud.server.sandboxes[0]))
+        assert process.wait() == 125
+        assert b"lifetime ended" in process.stderr.read()
+
+
+# ---- Lifetimes ----
+
+
+def test_a_lease_is_renewed_and_ends_with_its_owner(cloud):
+    cloud.set(lease="3s")
+    cloud.settings.minute = 3
+    cloud.fail("renew", "DROP_REPLY", "ERROR_AFTER", times=2)
+    with cloud.hold() as process:
+        (box,) = cloud.server.sandboxes
+        wait_until(lambda: box.end_at > box.started_at + 4.5)
+        process.kill()
+    cloud.await_none_left()
+    last = cloud.calls("renew")[-1].time - cloud.calls("create")[0].time
+    assert box.state == "expired"
+    assert box.end_at - box.started_at < last + 3 + 1.5  # a repeat has added nothing
+
+
+def test_a_ttl_is_the_far_sides_to_keep(cloud):
+    cloud.shell("true", "ttl=90s")
+    asked = cloud.server.sandboxes[0].asked
+    assert (asked.get("timeout"), asked.get("ttlMinutes")) in ((90_000, None), (None, 2))
+    assert (asked.get("persistent"), asked.get("autoDeleteInterval")) in ((False, None), (None, 0))
+
+
+# ---- Options and settings ----
+
+
+@pytest.mark.parametrize(
+    ("keys", "is_open"), [([], False), (["network=none"], False), (["network=all"], True)]
+)
+def test_the_network_is_closed_unless_it_is_opened(cloud, keys, is_open):
+    cloud.shell("true", *keys)
+    asked = cloud.server.sandboxes[0].asked
+    closed = asked.get("networkBlockAll") or asked.get("networkPolicy") == {"mode": "deny-all"}
+    assert closed is not is_open
+
+
+def test_what_cannot_be_enforced_is_refused(cloud):
+    own = {
+        "vercel": {"metadata={a: b, c: d}": "one key"},
+        "daytona": {
+            "cpus=2": "need an image",
+            "options.disk_gib=1.5": "whole number",
+            'network.allow=["::1"]': "IPv4",
+            'network.allow=["a.test,b.test"]': "IPv4",
+            f"network.allow={json.dumps([f'{n}.test' for n in range(11)])}": "10 domains",
+        },
+    }
+    common = {"memory=1G": "GiB", "cpus=1.5": "whole CPUs", 'image="a\\nRUN b"': "one word"}
+    for key, words in (common | own[cloud.name]).items():
+        assert words in cloud.shell("true", key, status=125).stderr, key
+    assert not cloud.calls("create")
+
+
+@needs_root
+def test_an_image_runs_as_an_ordinary_user(cloud):
+    assert cloud.shell("id -u", f"image={IMAGES[cloud.name]}", "cpus=2").stdout == "1000\n"
+
+
+def test_an_unknown_image_is_not_tried_again(cloud):
+    assert "E2001" in cloud.run({"run": "true"}, "--image", "absent", status=4).process.stderr
+    assert len(cloud.calls("create")) == 1
+
+
+@pytest.mark.parametrize(("key", "code"), [(None, "E1003"), ("wrong", "E1001"), ("a\nb", "E1001")])
+def test_a_bad_key_stops_a_run_at_once(cloud, key, code):
+    cloud.env[KEYS[cloud.name]] = key
+    assert code in cloud.run({"run": "true", "repeat": 50}, status=3).process.stderr
+    assert len(cloud.records) <= 1
+
+
+def test_the_key_reaches_no_sandbox_and_no_record(cloud):
+    key = cloud.settings.api_key
+    cloud.refuse("create", 500, times=1, text=json.dumps({"error": {"message": f"bad {key}"}}))
+    done = cloud.run({"run": "env; cat /proc/[0-9]*/cmdline"}, "--profile", "ci")
+    stored = "".join(path.read_text() for path in done.folder.rglob("*") if path.is_file())
+    assert key not in stored + done.process.stdout + done.process.stderr
+    assert not any(key.encode() in request.body for request in cloud.records)
+
+
+# ---- Vercel ----
+
+
+def test_an_oidc_token_names_its_team_and_project(on_vercel):
+    settings = on_vercel.settings
+    claims = json.dumps({"owner_id": settings.team, "project_id": settings.project, "a": "???>>>"})
+    settings.api_key = f"e30.{base64.urlsafe_b64encode(claims.encode()).decode().strip('=')}.c2ln"
+    on_vercel.env |= {"VERCEL_TEAM_ID": None, "VERCEL_PROJECT_ID": None}
+    assert "VERCEL_TEAM_ID" in on_vercel.shell("true", status=125).stderr
+    on_vercel.env["VERCEL_OIDC_TOKEN"] = "rubbish"
+    assert "not a JWT" in on_vercel.shell("true", status=125).stderr
+    on_vercel.env["VERCEL_OIDC_TOKEN"] = settings.api_key
+    assert on_vercel.shell("echo ok").stdout == "ok\n"
+
+
+def test_a_session_that_is_pending_is_waited_for(on_vercel):
+    on_vercel.settings.answers_early, on_vercel.settings.start_seconds = True, 0.1
+    assert on_vercel.shell("echo ok").stdout == "ok\n"
+
+
+def test_a_stream_that_vercel_loses_is_not_a_lost_sandbox(on_vercel):
+    text = json.dumps({"error": {"code": "sandbox_stream_closed", "message": "closed"}})
+    on_vercel.refuse("start", 410, times=2, text=text)
+    assert on_vercel.shell("echo ok").stdout == "ok\n"
+    assert len(on_vercel.calls("create")) == 1
+
+
+# ---- Daytona ----
+
+
+def test_a_sandbox_that_failed_to_start_is_destroyed(on_daytona):
+    on_daytona.settings.failed_starts = 2
+    assert on_daytona.shell("echo ok").stdout == "ok\n"
+    assert [box.state for box in on_daytona.server.sandboxes] == ["killed"] * 3
+
+
+def test_a_new_sandbox_is_found_before_it_is_listed(on_daytona):
+    on_daytona.settings.list_lag = 600
+    on_daytona.fail("create", "DROP_REPLY", times=1)
+    on_daytona.shell("true")
+    assert on_daytona.server.fleet.most_live == 1
+
+
+def test_a_sandbox_that_is_starting_is_deleted_once_it_can_be(on_daytona):
+    on_daytona.settings.start_seconds = 1
+    with on_daytona.start({"run": "sleep 600"}, "--image", "python:3.12") as process:
+        wait_until(on_daytona.alive)
+        process.terminate()
+        process.communicate()
+    assert on_daytona.calls("destroy")[-1].status == 200
+
+
+def test_a_network_policy_that_is_dropped_is_refused(on_daytona):
+    on_daytona.settings.fixed_network = True
+    assert "network=all" in on_daytona.shell("true", status=125).stderr
+    assert not on_daytona.calls("upload")
+    on_daytona.shell("true", "network=all")
+
+
+def test_the_key_does_not_go_to_a_toolbox_without_tls(on_daytona):
+    on_daytona.settings.toolbox_url = on_daytona.server.url.replace("https:", "http:")
+    assert "toolboxProxyUrl" in on_daytona.shell("true", status=125).stderr
+
+
+def test_an_unknown_snapshot_is_named(on_daytona):
+    assert "E2001" in on_daytona.shell("true", "options.snapshot=absent", status=125).stderr
+
+
+def test_a_toolbox_that_is_not_root_tries_sudo(on_daytona):
+    on_daytona.settings.toolbox_is_root = False
+    sudo = on_daytona.server.root / ".usr-local/bin/sudo"
+    sudo.write_text('#!/bin/sh\necho "sudo: a warning" >&2; shift; VIA=sudo exec "$@"\n')
+    sudo.chmod(0o755)
+    assert on_daytona.shell("echo $VIA", "workdir=/tmp/w").stdout == "sudo\n"
+    sudo.write_text("#!/bin/sh\nexit 1\n")
+    assert on_daytona.shell("echo $VIA", "workdir=/tmp/w").stdout == "\n"
+
+
+def test_a_guest_that_cannot_run_is_explained(on_daytona):
+    chmod = on_daytona.server.root / ".usr-local/bin/chmod"
+    chmod.write_text("#!/bin/sh\n")
+    chmod.chmod(0o755)
+    assert "Permission denied" in on_daytona.shell("true", status=125).stderr
+    assert len(on_daytona.calls("create")) == 1
