@@ -13,3 +13,11 @@ target_compile_definitions(meter PRIVATE _GNU_SOURCE)
 target_link_libraries(meter PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(meter PROPERTIES C_VISIBILITY_PRESET default)
 add_dependencies(bench_programs meter)
+
+# Static, like sandloop's launcher, so that its forks cost no more.
+add_executable(minimal_sandbox EXCLUDE_FROM_ALL minimal/sandbox.c)
+target_compile_definitions(minimal_sandbox PRIVATE _GNU_SOURCE)
+target_link_options(minimal_sandbox PRIVATE -static)
+add_executable(minimal_filter EXCLUDE_FROM_ALL minimal/filter.c)
+target_link_libraries(minimal_filter PRIVATE sl_providers)
+add_dependencies(bench_programs minimal_sandbox minimal_filter)

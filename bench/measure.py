@@ -69,6 +69,7 @@ class Comparison:
     most_bytes: int | None = None  # of sandloop's peak memory
     most_bytes_each: int | None = None  # that a unit of work adds to that
     needs_data: bool = False
+    warms_itself: bool = False  # `prepare` has had the same effect as a first round
     once: bool = False  # too long to warm up or repeat
 
 
@@ -100,7 +101,8 @@ def round_numbers(comparison: Comparison, repeats: int | None) -> Iterator[int]:
     if comparison.once:
         yield 1
         return
-    yield 0
+    if not comparison.warms_itself:
+        yield 0
     start = time.monotonic()
     for number in range(1, (repeats or MOST_ROUNDS) + 1):
         yield number
