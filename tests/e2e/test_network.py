@@ -34,14 +34,14 @@ def status(request):
 
 
 class Handler(http.server.BaseHTTPRequestHandler):
-    def do_GET(self):
+    def do_GET(self):  # noqa: N802
         self.server.heard.append((self.requestline, self.headers))
         self.reply(BIG if self.path == "/big" else b"hello")
 
-    def do_POST(self):
+    def do_POST(self):  # noqa: N802
         self.reply(self.rfile.read(int(self.headers["Content-Length"]))[::-1])
 
-    def do_CONNECT(self):
+    def do_CONNECT(self):  # noqa: N802
         self.do_GET()
 
     def reply(self, body):
