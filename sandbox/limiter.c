@@ -120,6 +120,25 @@ void sl__limiter_leave(struct sl__limiter *limiter)
     call_first(limiter);
 }
 
+void sl__limiter_begin_destroy(struct sl__limiter *limiter, sl_deadline deadline)
+{
+    sl_status rc = SL_OK;
+
+    sl_shield_enter();
+    while (rc == SL_OK && limiter->destroying >= limiter->most_creating) {
+        sl__trim_stack();
+        rc = sl__wait(&limiter->destroyers, deadline);
+    }
+    sl_shield_leave();
+    limiter->destroying++;
+}
+
+void sl__limiter_end_destroy(struct sl__limiter *limiter)
+{
+    if (--limiter->destroying < limiter->most_creating)
+        sl__wake_one(&limiter->destroyers);
+}
+
 /* ---- Learning ---- */
 
 void sl__limiter_succeed(struct sl__limiter *limiter, const struct sl__turn *turn)

@@ -31,6 +31,9 @@ struct sl__limiter {
     double spacing_ms;
     unsigned pauses;  /* in a row, with no success between */
     size_t successes; /* since the last pause ended */
+
+    size_t destroying;
+    struct sl__waiters destroyers;
 };
 
 /* One sandbox's place in the order. Zero it, and use it for every try. */
@@ -62,5 +65,11 @@ void sl__limiter_leave(struct sl__limiter *limiter);
 /* Whether the provider has refused for so long, with nothing of ours alive, that to go on waiting
  * is no longer queueing. */
 bool sl__limiter_is_hopeless(const struct sl__limiter *limiter);
+
+/* Wait, even if cancelled, until fewer are being destroyed than may be created at once, or until
+ * the deadline. Thousands that end together then queue here, where they hold little memory and
+ * use up none of their requests' time. */
+void sl__limiter_begin_destroy(struct sl__limiter *limiter, sl_deadline deadline);
+void sl__limiter_end_destroy(struct sl__limiter *limiter);
 
 #endif

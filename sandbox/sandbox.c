@@ -93,7 +93,10 @@ sl_status sl_sandbox_close(sl_sandbox *box, sl_error *err)
     if (!box)
         return SL_OK;
 
+    struct sl__limiter *limiter = &box->provider->limiter;
+    sl__limiter_begin_destroy(limiter, sl_after_ms(box->order.opts.cleanup_ms));
     sl_status rc = sl__dispose(box, err);
+    sl__limiter_end_destroy(limiter);
     sl__sandbox_free(box);
     return rc;
 }

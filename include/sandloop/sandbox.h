@@ -52,8 +52,10 @@ typedef struct sl_sandbox_opts {
     const char *runtime;         /**< a container runtime, such as "runsc" */
     const char *const *options;  /**< "KEY=VALUE": what only one provider has */
     const char *attempt;         /**< ties the sandbox's events to an attempt */
-    sl_semaphore *slot;  /**< a permit that the caller holds; lent out between tries to create */
-    uint64_t cleanup_ms; /**< to destroy it, or kill a command; default: the call_timeout setting */
+    sl_semaphore *slot; /**< a permit that the caller holds; lent out between tries to create */
+    /** To kill a command or destroy it, and as long again to wait for a turn to destroy it.
+     * Default: the call_timeout setting. */
+    uint64_t cleanup_ms;
     sl_registry *registry; /**< makes it keepable there, see keep.h; borrowed */
     sl_warmth warm;
     const char *const *warm_argv; /**< a command like those that are to run warm */

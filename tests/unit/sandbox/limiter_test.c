@@ -128,6 +128,32 @@ static void a_wait_for_room_ends_at_its_deadline(void)
     assert_null(limiter.queue.first);
 }
 
+static sl_status begin_destroy(void *limiter, sl_error *err SL_UNUSED)
+{
+    sl__limiter_begin_destroy(limiter, soon());
+    return SL_OK;
+}
+
+static void destroys_take_turns_until_their_deadline(void)
+{
+    struct sl__limiter limiter;
+    sl_scope *scope;
+    sl_error err;
+
+    sl__limiter_init(&limiter, 1, 0, 1);
+    sl__limiter_begin_destroy(&limiter, soon());
+    assert_ok(sl_scope_open(&scope, &err));
+    assert_ok(sl_scope_spawn(scope, begin_destroy, &limiter, &err));
+    sl_scope_cancel(scope);
+    assert_status(sl_scope_wait(scope, sl_after_ms(2)), SL_ETIMEDOUT);
+    sl__limiter_end_destroy(&limiter);
+    assert_ok(sl_scope_close(scope, &err));
+    assert_int_equal(limiter.destroying, 1);
+
+    sl__limiter_begin_destroy(&limiter, sl_after_ms(2));
+    assert_int_equal(limiter.destroying, 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -136,6 +162,7 @@ int main(void)
         task_test(a_known_bound_costs_no_refusal),
         task_test(a_pause_is_honoured_and_no_burst_follows),
         task_test(a_wait_for_room_ends_at_its_deadline),
+        task_test(destroys_take_turns_until_their_deadline),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
