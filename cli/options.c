@@ -7,10 +7,6 @@
 #include <strings.h>
 #include <unistd.h>
 
-enum {
-    OPEN_PROVIDER_MS = 60 * 1000
-};
-
 const struct sl__flag sl__provider_flag = {"--provider", .value = "NAME",
                                            .help = "where sandboxes come from (default: local)"};
 const struct sl__flag sl__image_flag = {"--image", .value = "NAME",
@@ -101,7 +97,7 @@ sl_status sl__cli_open_provider(sl_provider **out, struct sl__cli *cli, const ch
     sl_provider_opts opts = SL_PROVIDER_OPTS_INIT;
 
     opts.sink = sl__profile_sink(cli->console.profile);
-    return sl_provider_open(out, name, &opts, sl_after_ms(OPEN_PROVIDER_MS), err);
+    return sl_provider_open(out, name, &opts, sl_after_ms(SL_OPEN_PROVIDER_MS), err);
 }
 
 sl_status sl__cli_close_provider(struct sl__cli *cli, sl_provider *provider, sl_status rc,

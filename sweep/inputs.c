@@ -6,10 +6,6 @@
 
 #include <strings.h>
 
-enum {
-    OPEN_PROVIDER_MS = 10 * 60 * 1000
-};
-
 size_t sl__selected_index(const struct sl__selection *selection, size_t position)
 {
     uint64_t shards = SL_MAX(selection->shard.count, 1);
@@ -62,7 +58,7 @@ static sl_status find_provider(struct sl__sweep *sweep, size_t index, sl_error *
     *provider = index == 0 ? sweep->opts->provider : provider_in_use(sweep, name, index);
     if (*provider || !sweep->opts->provider)
         return SL_OK;
-    return sl_provider_open(provider, name, &opts, sl_after_ms(OPEN_PROVIDER_MS), err);
+    return sl_provider_open(provider, name, &opts, sl_after_ms(SL_OPEN_PROVIDER_MS), err);
 }
 
 static sl_status plan_tasks(struct sl__ledger *ledger, const struct sl__data *data,

@@ -5,6 +5,9 @@
 #include "sweep/plan.h"
 #include "sweep/stored.h"
 
+/* The time that a provider is given to open. */
+#define SL_OPEN_PROVIDER_MS (60 * 1000)
+
 /* Where `tasks` or `samples` come from. */
 struct sl__data_source {
     const struct sl__value

@@ -206,13 +206,14 @@ def test_secrets_go_to_one_command_and_are_never_stored_or_shown(sandloop):
         "env": {"PASTED": secret},
         "setup": [{"run": 'printf %s "$TOKEN" > kept', "secrets": ["TOKEN"]}],
         "run": ["sh", "-c", "{{script}}"],
+        "collect": ["kept"],
         "teardown": ["cat kept >&2; exit 1"],
     }
     run = run_job(sandloop, job, env={"TOKEN": secret})
     assert run.column("stdout")[:2] == ["[]\n***", "***"]
     assert run.results[2]["stderr"] == "***"
     stored = [path.read_bytes() for path in run.folder.rglob("*") if path.is_file()]
-    assert len(stored) == 5
+    assert len(stored) == 11
     for text in [*stored, run.process.stdout.encode(), run.process.stderr.encode()]:
         assert b"QZXJ" not in text
         assert b"WVKY" not in text

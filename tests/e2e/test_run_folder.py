@@ -5,28 +5,13 @@ import json
 import os
 import resource
 import signal
+import time
 import uuid
-from contextlib import contextmanager
 
 from conftest import HANG_SECONDS, processes_with, wait_until
-from jobs import Run, jsonl, run_job, write_job
+from jobs import Run, journal_lines, jsonl, run_job, running, write_job
 
-PHASES = ["create", "copy", "files", "setup", "build", "run", "teardown", "destroy"]
-
-
-@contextmanager
-def running(sandloop, job, *args):
-    write_job(sandloop, job)
-    with sandloop.start("run", "job.yaml", "--out", "out", *args, text=True) as process:
-        try:
-            yield Run(process, sandloop.folder / "out")
-        finally:
-            process.kill()
-
-
-def journal_lines(run):
-    path = run.folder / "results.jsonl"
-    return path.read_bytes().count(b"\n") if path.exists() else 0
+PHASES = "create copy files setup build agent run grade collect teardown destroy".split()
 
 
 def test_the_stored_formats(sandloop):
@@ -34,6 +19,7 @@ def test_the_stored_formats(sandloop):
     run = run_job(sandloop, "tasks: tasks.jsonl\nrun: echo o; echo e >&2; exit 3\n", "--json")
     result = run.only
     assert list(result.pop("ms")) == PHASES
+    assert abs(result.pop("finished") - time.time()) < 3600
     assert result == {
         "task": "a",
         "sample": 0,
@@ -41,7 +27,10 @@ def test_the_stored_formats(sandloop):
         "variant": None,
         "verdict": "failed",
         "reason": "exit_code",
+        "phase": "run",
+        "message": "exit code 3: e",
         "reward": 0,
+        "starved": False,
         "exit_code": 3,
         "signal": None,
         "stdout": "o\n",
@@ -55,7 +44,10 @@ def test_the_stored_formats(sandloop):
     assert run.manifest["sha256"]["tasks"] == hashlib.sha256(tasks.read_bytes()).hexdigest()
     assert run.manifest["provider"]["name"] == "local"
     assert run.manifest["provider"]["facts"]
-    assert sorted(os.listdir(run.folder)) == ["logs", "results.jsonl", "run.json", "summary.json"]
+    assert (
+        sorted(os.listdir(run.folder))
+        == "logs plan.jsonl results.jsonl run.json summary.json".split()
+    )
 
 
 def test_a_digest_changes_only_with_its_own_input(sandloop):
@@ -120,7 +112,7 @@ def test_ctrl_c_keeps_what_finished_and_leaves_nothing(sandloop):
     marker = f"600.{uuid.uuid4().int}"
     sandloop.write("shared/.keep", "")
     job = {
-        "samples": [{"id": "t", "time": time} for time in [0] * 3 + [marker] * 50],
+        "samples": [{"id": "t", "time": each} for each in [0] * 3 + [marker] * 50],
         "sandbox": {"mounts": ["shared:/shared:rw"]},
         "run": ["sleep", "{{time}}"],
         "teardown": ["echo >> /shared/torn"],
@@ -129,6 +121,7 @@ def test_ctrl_c_keeps_what_finished_and_leaves_nothing(sandloop):
         wait_until(lambda: journal_lines(run) == 3 and len(processes_with(marker)) == 2)
         run.process.send_signal(signal.SIGINT)
         assert run.process.wait(HANG_SECONDS) == 130
+        assert "Run the same command again to resume." in run.process.stderr.read()
     assert run.column("verdict") == ["passed"] * 3
     assert (run.summary["attempts"], run.summary["planned"]) == (3, 53)
     assert (sandloop.folder / "shared/torn").read_text() == "\n" * 5

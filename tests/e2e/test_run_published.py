@@ -1,10 +1,14 @@
 """The example jobs on the real data sets, against their published results."""
 
 import json
+import random
+import signal
+import subprocess
+import time
 
 import pytest
-from conftest import REPO
-from jobs import Run, jsonl
+from conftest import REPO, wait_until
+from jobs import Run, journal_lines, jsonl
 
 pytestmark = pytest.mark.published
 
@@ -13,12 +17,13 @@ def read_rows(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
-def score(sandloop, example, tasks, samples):
+def command(example, tasks, samples):
     job = REPO / "examples" / example / "job.yaml"
-    process = sandloop(
-        "run", job, "--tasks", tasks, "--samples", samples, "--out", "out", timeout=1100
-    )
-    return Run(process, sandloop.folder / "out")
+    return "run", job, "--tasks", tasks, "--samples", samples, "--out", "out"
+
+
+def score(sandloop, *inputs):
+    return Run(sandloop(*command(*inputs), timeout=1100), sandloop.folder / "out")
 
 
 @pytest.mark.parametrize(
@@ -43,14 +48,26 @@ def test_humaneval_example_samples(sandloop, data):
     assert run.summary["pass_at_k"] == {"1": 0.5}
 
 
-def test_cruxeval_gives_every_published_verdict(sandloop, data):
+def test_cruxeval_gives_every_published_verdict_though_killed_50_times(sandloop, data):
+    """Most kills come after a random number of further results, and some during the start."""
     folder = data / "cruxeval"
-    run = score(sandloop, "cruxeval", folder / "cruxeval.jsonl", folder / "output_samples.jsonl")
+    inputs = folder / "cruxeval.jsonl", folder / "output_samples.jsonl"
+    chance = random.Random(50)
+    for _ in range(50):
+        with sandloop.start(*command("cruxeval", *inputs), stderr=subprocess.DEVNULL) as process:
+            run = Run(process, sandloop.folder / "out")
+            goal = journal_lines(run) + max(0, chance.randrange(-20, 100))
+            wait_until(lambda run=run, goal=goal: journal_lines(run) >= goal)
+            time.sleep(chance.uniform(0, 0.05))
+            process.kill()
+            assert process.wait() == -signal.SIGKILL
+    run = score(sandloop, "cruxeval", *inputs)
     published = {
         (row["id"], row["sample"]): "passed" if row["passed"] else "failed"
         for row in read_rows(folder / "output_expected.jsonl")
     }
-    assert len(run.results) == 8000
+    assert len(run.lines) == len(run.results) == 8000
+    assert run.summary["resumed"] > 1000
     assert {(row["task"], row["sample"]): row["verdict"] for row in run.results} == published
     assert run.summary["passed"] == 2737
     assert run.summary["pass_at_k"] == pytest.approx({"1": 0.342125, "5": 0.402867}, abs=5e-7)

@@ -1,0 +1,86 @@
+/* Job files, as `sandloop run` takes them: run one to its end, or open one and submit samples.
+ * docs/jobs.md describes the file, and docs/runs.md the result lines and the summary. */
+#ifndef SANDLOOP_JOB_H
+#define SANDLOOP_JOB_H
+
+#include <sandloop/keep.h>
+
+/**
+ * Hears each result once it is stored, as one line of JSON with its newline. Calls come one at a
+ * time, on a task of the job's. They may wait, which in time holds back new attempts, so they must
+ * not wait for a submission. Any status but SL_OK stops the job.
+ */
+typedef sl_status (*sl_result_fn)(void *context, sl_bytes line, sl_error *err);
+
+/** Paths start at the current folder. The strings are copied, and the handles borrowed. */
+typedef struct sl_job_opts {
+    size_t size;
+    const char *tasks;            /**< these two replace the job's keys */
+    const char *samples;          /**< not for an open job */
+    const char *const *overrides; /**< "KEY=VALUE", as --set takes it */
+    const char *out; /**< the run's folder; default: runs/NAME, or none for an open job */
+    size_t jobs;     /**< attempts at once; default: what suits the provider */
+    uint64_t limit;  /**< only the first so many tasks; like the next three, not for an open job */
+    uint64_t shard_index;
+    uint64_t shard_count;
+    bool recheck_timeouts;
+    sl_keep_policy keep;
+    sl_registry *registry;       /**< for any policy but SL_KEEP_NONE */
+    const char *const *settings; /**< the provider's, as in sl_provider_opts */
+    sl_sink *sink;
+    sl_result_fn on_result;
+    void *context;
+} sl_job_opts;
+
+/* clang-format off */
+#define SL_JOB_OPTS_INIT {.size = sizeof(sl_job_opts)}
+/* clang-format on */
+
+typedef struct sl_summary {
+    uint64_t attempts; /**< the sum of the next four */
+    uint64_t passed;
+    uint64_t failed;
+    uint64_t timeout;
+    uint64_t error;
+    double pass_at_1; /**< NaN if nothing was graded, or if the job has a matrix */
+    const char *json; /**< all of it: the text of summary.json */
+} sl_summary;
+
+/** Accepts NULL. */
+SL_API void sl_summary_free(sl_summary *summary);
+
+/**
+ * Run the job in the file at `path`, or resume it if its folder has results. Waits.
+ *
+ * Returns SL_OK once every attempt has a verdict, even if some are `error`: look at that count.
+ * Whatever the status, *out is either NULL or the summary of what finished, which the caller frees.
+ * It is never NULL after SL_OK. `out` and `opts` may be NULL.
+ */
+SL_API sl_status sl_job_run(sl_summary **out, const char *path, const sl_job_opts *opts,
+                            sl_error *err);
+
+/** A job whose samples are submitted one by one. It needs no tasks. */
+typedef struct sl_job sl_job;
+
+/**
+ * Check the job and open its provider. Waits. The caller owns *out, which any task of the same
+ * runtime may use. On failure it is NULL.
+ */
+SL_API sl_status sl_job_open(sl_job **out, const char *path, const sl_job_opts *opts,
+                             sl_error *err);
+
+/**
+ * Submit a sample: one JSON object, which is copied. Its result has its field "tag", and one that
+ * the job cannot use gets the verdict `error`. Waits while the job is busy. After a failure it was
+ * not taken; if the job has stopped, the error says why.
+ */
+SL_API sl_status sl_job_submit(sl_job *job, sl_bytes sample, sl_deadline deadline, sl_error *err);
+
+/**
+ * Wait for the results of all that was submitted, free the job, and return as sl_job_run() does.
+ * After cancellation it ends those attempts instead. Other calls on it must have returned.
+ * Accepts NULL.
+ */
+SL_API sl_status sl_job_close(sl_summary **out, sl_job *job, sl_error *err);
+
+#endif

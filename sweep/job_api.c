@@ -1,0 +1,229 @@
+/* sandloop/job.h, over job.h and run.h. */
+#include "runtime/error.h"
+#include "sweep/run.h"
+
+#include <sandloop/job.h>
+
+#include <stdlib.h>
+
+struct sl_job {
+    sl_job_opts opts;
+    struct sl__job *job;
+    struct sl__run_opts run;
+    struct sl__summary summary;
+
+    /* Of an open job. A submission waits in one buffer while the run reads the other. */
+    sl_scope *scope;
+    struct sl__buffer submitted, taken;
+    struct sl__waiters arrival, room;
+    bool ready;
+    bool closing;
+    bool ended;
+    sl_error outcome;
+};
+
+static sl_status pass_line_on(void *context, sl_bytes line, sl_error *err)
+{
+    const sl_job *job = context;
+
+    err->status = SL_OK;
+
+    sl_status rc = job->opts.on_result(job->opts.context, line, err);
+    return err->status == rc ? rc : sl__explain(err, rc);
+}
+
+static sl_status read_submitted(sl_bytes *out, void *context, sl_error *err)
+{
+    sl_job *job = context;
+    sl_status rc = SL_OK;
+
+    job->ready = true;
+    sl__wake_all(&job->room);
+    sl__buffer_free(&job->taken);
+    while (rc == SL_OK && job->submitted.size == 0 && !job->closing)
+        rc = sl__wait(&job->arrival, SL_FOREVER);
+    job->taken = job->submitted;
+    job->submitted = (struct sl__buffer){0};
+    sl__wake_all(&job->room);
+    *out = sl__buffer_bytes(&job->taken);
+    return sl__explain(err, rc);
+}
+
+static sl_status begin(sl_job *job, const char *path, const sl_job_opts *given, bool is_open,
+                       sl_error *err)
+{
+    const sl_job_opts *opts = &job->opts;
+    sl_status rc = sl__require_task(err);
+
+    if (rc == SL_OK)
+        rc = sl__opts_read(&job->opts, sizeof job->opts, given, err);
+    if (rc != SL_OK)
+        return rc;
+    if (!path || (is_open && opts->samples) || (opts->keep != SL_KEEP_NONE && !opts->registry))
+        return sl_fail(
+            err, SL_EINVAL,
+            "a job needs a path, an open one takes no samples, and keep needs a registry");
+
+    struct sl__job_source source = {path, opts->tasks, is_open ? "-" : opts->samples,
+                                    opts->overrides};
+    rc = sl__job_load(&job->job, &source, err);
+    if (!job->job)
+        return rc;
+    if (job->job->streamed && !is_open)
+        return sl_fail(err, SL_EINVAL, "a job whose samples are streamed needs sl_job_open()");
+
+    job->run = (struct sl__run_opts){
+        .sink = opts->sink,
+        .folder = sl__arena_string(&job->job->arena, opts->out),
+        .jobs = opts->jobs,
+        .selection = {opts->limit, {opts->shard_index, opts->shard_count}},
+        .recheck_timeouts = opts->recheck_timeouts,
+        .keep = opts->keep,
+        .registry = opts->keep != SL_KEEP_NONE ? opts->registry : NULL,
+        .read_samples = read_submitted,
+        .on_line = opts->on_result ? pass_line_on : NULL,
+        .context = job,
+    };
+    if (job->job->arena.failed)
+        return sl__no_memory(err);
+    return sl_provider_open(
+        &job->run.provider, sl__job_provider(job->job),
+        &(sl_provider_opts){sizeof(sl_provider_opts), opts->sink, opts->settings},
+        sl_after_ms(SL_OPEN_PROVIDER_MS), err);
+}
+
+static sl_summary *publish(const struct sl__summary *summary)
+{
+    const struct sl__counts *counts = &summary->overall.counts;
+    struct sl__buffer text = {0};
+    sl_summary *made =
+        sl__summary_json(&text, summary) == SL_OK ? malloc(sizeof *made + text.size + 1) : NULL;
+
+    if (made)
+        *made = (sl_summary){counts->attempts,
+                             counts->passed,
+                             counts->failed,
+                             counts->timeout,
+                             counts->error,
+                             summary->overall.pass_at_1,
+                             memcpy(made + 1, text.data, text.size + 1)};
+    sl__buffer_free(&text);
+    return made;
+}
+
+/* Free the job, and return `rc` or else the first failure of that. */
+static sl_status end(sl_summary **out, sl_job *job, sl_status rc, sl_error *err)
+{
+    if (rc == SL_OK)
+        rc = sl__error_copy(err, &job->summary.cleanup_error);
+
+    sl_status closed = sl_provider_close(job->run.provider, rc == SL_OK ? err : NULL);
+    rc = rc == SL_OK ? closed : rc;
+    if (out)
+        *out = job->summary.name ? publish(&job->summary) : NULL;
+    if (rc == SL_OK && out && !*out)
+        rc = sl__no_memory(err);
+    sl__summary_free(&job->summary);
+    sl__job_free(job->job);
+    sl__buffer_free(&job->submitted);
+    sl__buffer_free(&job->taken);
+    free(job);
+    return rc;
+}
+
+void sl_summary_free(sl_summary *summary)
+{
+    free(summary);
+}
+
+sl_status sl_job_run(sl_summary **out, const char *path, const sl_job_opts *opts, sl_error *err)
+{
+    sl_job *job = calloc(1, sizeof *job);
+
+    if (out)
+        *out = NULL;
+    if (!job)
+        return sl__no_memory(err);
+
+    sl_status rc = begin(job, path, opts, false, err);
+    if (rc == SL_OK && sl__run(&job->summary, job->job, &job->run, &job->outcome) != SL_OK)
+        rc = sl__error_copy(err, &job->outcome);
+    return end(out, job, rc, err);
+}
+
+static sl_status serve(void *context, sl_error *err)
+{
+    sl_job *job = context;
+
+    if (sl__run(&job->summary, job->job, &job->run, err) != SL_OK)
+        job->outcome = *err;
+    job->ended = true;
+    sl__wake_all(&job->room);
+    return SL_OK;
+}
+
+sl_status sl_job_open(sl_job **out, const char *path, const sl_job_opts *opts, sl_error *err)
+{
+    sl_job *job = calloc(1, sizeof *job);
+
+    *out = NULL;
+    if (!job)
+        return sl__no_memory(err);
+
+    sl_status rc = begin(job, path, opts, true, err);
+    if (rc == SL_OK)
+        rc = sl__scope_open_detached(&job->scope, err);
+    if (rc == SL_OK)
+        rc = sl_scope_spawn(job->scope, serve, job, err);
+    while (rc == SL_OK && !job->ready && !job->ended)
+        rc = sl__explain(err, sl__wait(&job->room, SL_FOREVER));
+    if (rc == SL_OK && job->ended)
+        rc = sl__error_copy(err, &job->outcome);
+    if (rc == SL_OK) {
+        *out = job;
+        return SL_OK;
+    }
+    if (job->scope)
+        sl_scope_cancel(job->scope);
+    sl_scope_close(job->scope, NULL);
+    return end(NULL, job, rc, err);
+}
+
+sl_status sl_job_submit(sl_job *job, sl_bytes sample, sl_deadline deadline, sl_error *err)
+{
+    sl_status rc = sl__require_task(err);
+
+    if (rc == SL_OK && (sample.size == 0 || !memchr(sample.data, '{', sample.size)))
+        return sl_fail(err, SL_EINVAL, "a sample must be a JSON object");
+    while (rc == SL_OK && job->submitted.size > 0 && !job->ended)
+        rc = sl__explain(err, sl__wait(&job->room, deadline));
+    if (rc != SL_OK || job->ended)
+        return rc != SL_OK ? rc : sl__error_copy(err, &job->outcome);
+
+    char *line = sl__buffer_reserve(&job->submitted, sample.size + 1);
+    if (!line) {
+        sl__buffer_free(&job->submitted);
+        return sl__no_memory(err);
+    }
+    /* In JSON, a newline is only ever white space, as a carriage return is. */
+    for (size_t i = 0; i < sample.size; i++)
+        line[i] = (char)(sample.data[i] == '\n' ? '\r' : sample.data[i]);
+    line[sample.size] = '\n';
+    sl__buffer_commit(&job->submitted, sample.size + 1);
+    sl__wake_one(&job->arrival);
+    return SL_OK;
+}
+
+sl_status sl_job_close(sl_summary **out, sl_job *job, sl_error *err)
+{
+    if (out)
+        *out = NULL;
+    if (!job)
+        return SL_OK;
+    job->closing = true;
+    sl__wake_one(&job->arrival);
+    if (sl_scope_wait(job->scope, SL_FOREVER) != SL_OK)
+        sl_scope_cancel(job->scope);
+    sl_scope_close(job->scope, NULL);
+    return end(out, job, sl__error_copy(err, &job->outcome), err);
+}

@@ -1,0 +1,36 @@
+"""The small examples, as their comments say to run them."""
+
+import subprocess
+import sys
+
+import pytest
+from conftest import HANG_SECONDS, REPO
+from jobs import Run
+
+EXAMPLES = REPO / "examples"
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "reasons", "rewards"),
+    [
+        ("chat", [], [None, "exit_code", None, "exit_code"], [1, 0, 1, 0]),
+        ("contest", [], [None, "wrong_output", "wrong_output", "build"], [1, 0, 0, 0]),
+        (
+            "contest",
+            ["--set", "all_cases=true"],
+            [None, "wrong_output", "wrong_output", "build"],
+            [1, 0.9, 0.9, 0],
+        ),
+        ("hidden-tests", [], [None, "low_reward", None, "low_reward"], [1, 0, 1, 0.75]),
+    ],
+)
+def test_a_job(sandloop, name, flags, reasons, rewards):
+    process = sandloop("run", EXAMPLES / name / "job.yaml", *flags)
+    run = Run(process, sandloop.folder / "runs" / name)
+    assert (run.column("reason"), run.column("reward")) == (reasons, rewards)
+
+
+def test_the_trainer(sandloop):
+    command = [sys.executable, EXAMPLES / "trainer/train.py", sandloop.binary]
+    output = subprocess.check_output(command, cwd=sandloop.folder, text=True, timeout=HANG_SECONDS)
+    assert output.splitlines()[-1] == "y = 2x + 1: reward 1"
