@@ -2,6 +2,8 @@
 
 const struct sl__subcommand *const sl__commands[] = {
     &sl__run_command,
+    &sl__report_command,
+    &sl__compare_command,
     &sl__exec_command,
     &sl__agent_command,
     &sl__bench_command,

@@ -5,6 +5,8 @@
 #include "cli/args.h"
 
 extern const struct sl__subcommand sl__run_command;
+extern const struct sl__subcommand sl__report_command;
+extern const struct sl__subcommand sl__compare_command;
 extern const struct sl__subcommand sl__exec_command;
 extern const struct sl__subcommand sl__agent_command;
 extern const struct sl__subcommand sl__bench_command;

@@ -16,10 +16,10 @@ enum {
 
 /* The first few are the whole run's, and no variant may change them. */
 static const char *const job_keys[] = {
-    "name",      "repeat",  "k",       "matrix",   "tasks", "samples", "id",      "retries",
-    "sandbox",   "prepare", "copy",    "files",    "setup", "build",   "run",     "cases",
-    "all_cases", "grade",   "collect", "teardown", "env",   "stdin",   "timeout", "idle_timeout",
-    "cpu_time",  "secrets", "pass",    NULL,
+    "name",      "repeat",  "k",       "matrix",   "tasks",   "samples", "id",      "retries",
+    "sandbox",   "prepare", "copy",    "files",    "setup",   "build",   "run",     "cases",
+    "all_cases", "grade",   "collect", "teardown", "env",     "stdin",   "timeout", "idle_timeout",
+    "cpu_time",  "secrets", "pass",    "warm",     "preload", NULL,
 };
 
 enum {

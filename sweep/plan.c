@@ -1,6 +1,7 @@
 #include "sweep/plan.h"
 
 #include "sweep/command_keys.h"
+#include "sweep/warm_keys.h"
 
 static struct sl__job_commands read_prepare(struct sl__command_reading *reading,
                                             const struct sl__value *value, bool sandbox_varies)
@@ -106,6 +107,7 @@ sl_status sl__plan_read(struct sl__plan *out, struct sl__keys *keys, const struc
     size_t task_fields = keys->task_fields;
     out->sandbox = sl__key_sandbox(keys, sl__value_get(job, "sandbox"));
     out->sandbox_varies = keys->task_fields > task_fields;
+    out->why_cold = sl__key_warm(&out->sandbox.opts, keys, job);
     out->prepare = read_prepare(&reading, sl__value_get(job, "prepare"), out->sandbox_varies);
     out->copies = sl__key_copies(keys, sl__value_get(job, "copy"));
     out->files = sl__key_files(keys, sl__value_get(job, "files"));

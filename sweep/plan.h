@@ -56,6 +56,7 @@ struct sl__grade {
 
 struct sl__plan {
     struct sl__sandbox_choice sandbox;
+    const char *why_cold; /* with `warm: auto`, what in the job rules it out; or NULL */
     struct sl__job_commands prepare;
     struct sl__entries copies;
     struct sl__entries files;

@@ -1,4 +1,5 @@
 #include "sweep/run.h"
+#include "sweep/warm_keys.h"
 
 #include "feedback/mask.h"
 #include "providers/launcher.h"
@@ -114,6 +115,12 @@ static sl_status run_and_sum_up(struct sl__sweep *sweep, sl_error *err)
                                           opts->sink, opts->on_line, opts->context};
     if (sweep->job->warning)
         sl__warn(&(struct sl__origin){opts->sink}, "job", "%s", sweep->job->warning);
+    for (size_t i = 0; i < sweep->job->variant_count; i++) {
+        const struct sl__plan *plan = &sweep->job->variants[i].plan;
+
+        sl__warm_announce(&(struct sl__origin){opts->sink}, sweep->stages[i].provider,
+                          &plan->sandbox.opts, plan->why_cold);
+    }
 
     sl_status rc = run_attempts(sweep, err);
     summary->wall_us = sl__now_us() - start_us;

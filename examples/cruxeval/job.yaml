@@ -23,6 +23,7 @@ run:
     print("{{attempt.nonce}}", file=sys.__stdout__)
   - "{{task.input}}"
   - "{{completion}}"
+warm: auto # Python starts once; see docs/warm.md
 timeout: 3s
 pass:
   stdout_contains: "{{attempt.nonce}}" # so that exiting with 0 before the test does not pass

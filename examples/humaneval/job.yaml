@@ -14,6 +14,8 @@ files:
     check({{task.entry_point}})
     __import__("sys").__stdout__.write("{{attempt.nonce}}\n")
 run: [python3, program.py]
+warm: auto # Python starts once; see docs/warm.md
+preload: [typing, collections, re, math]
 timeout: 3s
 pass:
   stdout_contains: "{{attempt.nonce}}" # so that exiting with 0 before the tests does not pass
