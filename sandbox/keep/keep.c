@@ -259,12 +259,17 @@ static sl_status record(struct keeping *work, sl_deadline deadline, sl_error *er
 static void put_away(sl_sandbox *box)
 {
     struct sl__origin origin = {box->order.origin.sink, box->order.origin.attempt};
+    struct sl__limiter *limiter = &box->provider->limiter;
     sl_error failure;
+
+    sl__limiter_begin_destroy(limiter, sl_after_ms(box->order.opts.cleanup_ms));
+
     sl_status rc = box->provider->driver->suspend ? sl__put_to_sleep(box, &failure)
                                                   : sl__dispose(box, &failure);
-
+    sl__limiter_end_destroy(limiter);
     if (rc != SL_OK)
         sl__warn(&origin, "keep.suspend", "%s", failure.message);
+    sl__sandbox_free(box);
 }
 
 sl_status sl_sandbox_keep(sl_kept_id *out, sl_sandbox *box, const sl_keep_opts *opts,
@@ -283,9 +288,8 @@ sl_status sl_sandbox_keep(sl_kept_id *out, sl_sandbox *box, const sl_keep_opts *
         put_away(box);
     } else {
         sl__error_wrap(err, "keep the sandbox");
-        sl__dispose(box, NULL); /* if that fails the provider tries again, and reports it */
+        sl_sandbox_close(box, NULL); /* if that fails the provider tries again, and reports it */
     }
-    sl__sandbox_free(box);
     if (work.lock >= 0)
         close(work.lock);
     if (out)

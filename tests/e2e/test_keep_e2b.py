@@ -1,11 +1,11 @@
 """Kept sandboxes on the E2B stand-in."""
 
 import pytest
-from e2b_standin.faults import Fault, Rule
 from e2b_support import account  # noqa: F401
 from keep_support import Keeper, OnEveryProviderThatSuspends
+from standin import Fault, Rule
 
-pytest_plugins = ["e2b_standin.fixture"]
+pytest_plugins = ["standin.fixture"]
 
 
 @pytest.fixture
