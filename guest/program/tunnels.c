@@ -13,13 +13,12 @@
 #include <unistd.h>
 
 struct tunnel {
-    bool taken;
-    int socket;    /* -1 once it has broken */
     size_t window; /* what may still be sent to the host */
-    bool read_all;
-
-    char *input; /* from the host, that the socket has not taken */
+    char *input;   /* from the host, that the socket has not taken */
     size_t input_size;
+    int socket; /* -1 once it has broken */
+    bool taken;
+    bool read_all;
     bool input_ended;
     bool closed; /* by the host */
 };
