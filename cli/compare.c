@@ -13,8 +13,7 @@
 #define FIRST_CHANGES 20
 
 static const struct sl__flag variant_flag = {
-    "--variant", .value = "NAME", .help = "only this variant; given twice, A's and then B's",
-    .repeats = true};
+    "--variant", .value = "NAME", .help = "only this one; twice for A's and B's", .repeats = true};
 static const struct sl__flag all_flag = {"--all", .help = "list every task that changed"};
 
 struct contest {
@@ -189,12 +188,11 @@ const struct sl__subcommand sl__compare_command = {
     .name = "compare",
     .operands = "A [B]",
     .summary = "Show how two runs differ, task by task",
-    .details =
-        "A and B are each a run's folder, or a folder of its shards. Without B, each of A's\n"
-        "variants is compared with its first. docs/reports.md explains the interval.\n"
-        "\n"
-        "Example:\n"
-        "  sandloop compare runs/before runs/after\n",
+    .details = "A and B are each a run's folder, or a folder of its shards. Without B, each of\n"
+               "A's variants is compared with its first. docs/reports.md has the details.\n"
+               "\n"
+               "Example:\n"
+               "  sandloop compare runs/before runs/after\n",
     .flags = (const struct sl__flag *const[]){&variant_flag, &all_flag, &sl__profile_flag,
                                               &sl__json_flag, NULL},
     .least_operands = 1,

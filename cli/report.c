@@ -168,12 +168,11 @@ const struct sl__subcommand sl__report_command = {
     .name = "report",
     .operands = "DIR...",
     .summary = "Write a run, or its shards merged, as one web page",
-    .details =
-        "Each DIR is a run's folder, or a folder of its shards. The run may still be going.\n"
-        "docs/reports.md describes the page and the other formats.\n"
-        "\n"
-        "Example:\n"
-        "  sandloop report runs/shard-0 runs/shard-1 -o report.html --junit junit.xml\n",
+    .details = "Each DIR is a run's folder, or a folder of its shards. The run may still be\n"
+               "going. docs/reports.md describes the page and the other formats.\n"
+               "\n"
+               "Example:\n"
+               "  sandloop report runs/shard-0 runs/shard-1 -o report.html --junit junit.xml\n",
     .flags = (const struct sl__flag *const[]){&out_flag, &junit_flag, &csv_flag, &human_eval_flag,
                                               &samples_flag, &variant_flag, &sl__profile_flag,
                                               &sl__json_flag, NULL},
