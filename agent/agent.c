@@ -139,6 +139,7 @@ static sl_status save_so_far(void *context, sl_error *err)
 {
     struct run *run = context;
 
+    run->space.phase = "collect";
     return sl__work_save(&run->work, &run->space, err);
 }
 
@@ -228,8 +229,9 @@ static sl_status work_and_return(struct run *run, sl_error *err)
     struct sl__turns *turns = &run->turns;
     sl_error failure;
 
-    *turns = (struct sl__turns){&run->brief, run->space.box, .cwd = run->space.tree,
-                                .between = save_so_far, .context = run};
+    *turns = (struct sl__turns){
+        &run->brief,   run->space.box, "agent", .cwd = run->space.tree, .between = save_so_far,
+        .context = run};
     sl_status rc = sl__turns_take(turns, err);
     if (rc == SL_OK)
         rc = sl__turns_outcome(turns, err);

@@ -23,6 +23,15 @@ sl_tokens sl__tokens_sum(sl_tokens a, sl_tokens b)
     return (sl_tokens){add(a.input, b.input), add(a.cached, b.cached), add(a.output, b.output)};
 }
 
+void sl__json_tokens(struct sl__json_writer *json, const sl_tokens *tokens)
+{
+    sl__json_begin_object(json, "tokens");
+    sl__json_uint(json, "input", tokens->input);
+    sl__json_uint(json, "cached", tokens->cached);
+    sl__json_uint(json, "output", tokens->output);
+    sl__json_end_object(json);
+}
+
 static uint64_t count_of(const struct sl__value *usage, const char *key)
 {
     uint64_t count;

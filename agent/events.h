@@ -2,6 +2,8 @@
 #ifndef SL_AGENT_EVENTS_H
 #define SL_AGENT_EVENTS_H
 
+#include "formats/json_writer.h"
+
 #include <sandloop/agent.h>
 
 /* For one run of an agent. Set `say` and `context`, and zero the rest. */
@@ -18,5 +20,8 @@ struct sl__event_reader {
 sl_status sl__event_read(bool *known, struct sl__event_reader *reader, sl_bytes line);
 
 sl_tokens sl__tokens_sum(sl_tokens a, sl_tokens b);
+
+/* As the member "tokens". */
+void sl__json_tokens(struct sl__json_writer *json, const sl_tokens *tokens);
 
 #endif

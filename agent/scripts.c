@@ -1,9 +1,15 @@
 #include "agent/scripts.h"
 
+/* A relative folder in PATH would find the agent's own programs. */
 #define BEGIN                                                                                      \
-    "set -e\n"                                                                                     \
+    "set -ef\n"                                                                                    \
+    "IFS=: absolute=\n"                                                                            \
+    "for folder in $PATH; do\n"                                                                    \
+    "    case $folder in /*) absolute=${absolute:+$absolute:}$folder ;; esac\n"                    \
+    "done\n"                                                                                       \
+    "unset IFS\n"                                                                                  \
+    "export PATH=\"${absolute:-/usr/bin:/bin}\" GIT_DEFAULT_REF_FORMAT=files LC_ALL=C\n"           \
     "command -v git >/dev/null || { echo 'git is not installed there' >&2; exit 127; }\n"          \
-    "export GIT_DEFAULT_REF_FORMAT=files LC_ALL=C\n"                                               \
     "cd \"$tree\"\n"
 
 #define MAKE_REPOSITORY                                                                            \
@@ -41,71 +47,79 @@
     "view() { git --git-dir=\"$scratch/view\" \"$@\" 2>/dev/null; }\n"                             \
     "head=$(view rev-parse -q --verify 'HEAD^{commit}') || head=$base\n"
 
-/* Git would run a status inside a submodule, with that one's configuration, and would record any
- * other nested repository without its files. So it is told to skip the first kind, and a passing
- * entry in the index makes it take the second for a plain folder. */
-#define READ_FILES                                                                                 \
+/* A failure shows all that git has said, and a success only what it left out. */
+#define USE_OUT                                                                                    \
     "export GIT_DIR=\"$scratch/out\" GIT_WORK_TREE=\"$tree\"\n"                                    \
     "exec 3>&2 2>\"$scratch/log\"\n"                                                               \
     "trap 'cat \"$scratch/log\" >&3' EXIT\n"                                                       \
-    "git read-tree \"$head\"\n"                                                                    \
-    "modules=$(git cat-file blob \"$head:.gitmodules\" 2>/dev/null) || :\n"                        \
+    "git read-tree \"$head\"\n"
+
+#define FINISH                                                                                     \
+    "trap - EXIT\n"                                                                                \
+    "grep -e '^error: ' -e 'could not open dir' \"$scratch/log\" |\n"                              \
+    "    grep -v -e alternate -e normalize >&3 || :\n"                                             \
+    "printf %s \"$scratch/made\"\n"
+
+/* Git would run a status inside a submodule, with that one's configuration, and would record any
+ * other nested repository without its files. So it is told to skip the first kind, and a passing
+ * entry in the index makes it take the second for a plain folder. */
+#define ADD_FILES                                                                                  \
+    "modules=$(git cat-file blob :.gitmodules 2>/dev/null) || :\n"                                 \
     "git ls-files -s | sed -n 's/^160000 [^\t]*\t//p' | while IFS= read -r path; do\n"             \
-    "    how=--assume-unchanged\n"                                                                 \
-    "    case $modules in *\"= $path\"*) ;; *) [ ! -e \"$path/.git\" ] || how=--force-remove ;; "  \
-    "esac\n"                                                                                       \
+    "    how=--force-remove\n"                                                                     \
+    "    [ -e \"$path/.git\" ] || how=--assume-unchanged\n"                                        \
+    "    case $modules in *\"= $path\"*) how=--assume-unchanged ;; esac\n"                         \
     "    printf '%s\\n' \"$path\" | git update-index $how --stdin\n"                               \
     "done\n"                                                                                       \
     "entry=\"100644 $(git hash-object -w --stdin </dev/null)\"\n"                                  \
     "for depth in 1 2 3 4 5 6 7 8; do\n"                                                           \
-    "    git ls-files -o --exclude-standard |\n"                                                   \
-    "        sed -n \"s|^\\(.*\\)/\\(\\\"*\\)\\$|$entry\t\\1/.sandloop-none\\2|p\" "               \
-    ">\"$scratch/nested\"\n"                                                                       \
-    "    [ -s \"$scratch/nested\" ] || break\n"                                                    \
-    "    git update-index --index-info <\"$scratch/nested\"\n"                                     \
+    "    nested=$(git ls-files -o --exclude-standard |\n"                                          \
+    "        sed -n \"s|^\\(.*\\)/\\(\\\"*\\)\\$|$entry\t\\1/.sandloop-none\\2|p\")\n"             \
+    "    [ -n \"$nested\" ] || break\n"                                                            \
+    "    printf '%s\\n' \"$nested\" | git update-index --index-info\n"                             \
     "done\n"                                                                                       \
-    "git add -A --ignore-errors 2>\"$scratch/add\" || [ $? = 1 ] || { cat \"$scratch/add\" >&2; "  \
-    "exit 1; }\n"                                                                                  \
+    "git add -A --ignore-errors || [ $? = 1 ]\n"                                                   \
     "files=$(git write-tree)\n"
 
-#define FINISH                                                                                     \
-    "trap - EXIT\n"                                                                                \
-    "grep -e '^error: ' -e 'could not open dir' \"$scratch/add\" |\n"                              \
-    "    grep -v -e alternate -e normalize >&3 || :\n"                                             \
-    "printf %s \"$scratch/made\"\n"
+/* Python's caches differ from one sandbox to the next, so a patch to one would not apply. */
+#define IGNORE_CACHES                                                                              \
+    "info=$(git rev-parse --git-path info)\n"                                                      \
+    "mkdir -p \"$info\"\n"                                                                         \
+    "printf '\\n__pycache__/\\n' >>\"$info/exclude\"\n"
 
-const char sl__script_check_out[] =
-    BEGIN "[ -z \"$alone\" ] || [ -z \"$(ls -A)\" ] || { echo \"the workdir $tree is not empty\" "
-          ">&2; exit 1; }\n" MAKE_REPOSITORY
-          "[ -z \"$shallow\" ] || printf %s \"$shallow\" >\"$gitdir/shallow\"\n"
-          "if [ -n \"$objects\" ]; then printf '%s\\n' \"$objects\" "
-          ">\"$gitdir/objects/info/alternates\"\n"
-          "else git index-pack --stdin >/dev/null; fi\n"
-          "git symbolic-ref HEAD \"refs/heads/$branch\"\n"
-          "git update-ref HEAD \"$base\"\n"
-          "git read-tree --reset -u \"$start\"\n"
-          "[ \"$start\" = \"$base\" ] || git reset -q\n";
+const char sl__script_check_out[] = BEGIN
+    "if [ -n \"$alone\" ] && [ -n \"$(ls -A)\" ]; then\n"
+    "    echo \"the workdir $tree is not empty\" >&2\n"
+    "    exit 1\n"
+    "fi\n" MAKE_REPOSITORY "[ -z \"$shallow\" ] || printf %s \"$shallow\" >\"$gitdir/shallow\"\n"
+    "if [ -n \"$objects\" ]; then\n"
+    "    printf '%s\\n' \"$objects\" >\"$gitdir/objects/info/alternates\"\n"
+    "else\n"
+    "    git index-pack --stdin >/dev/null\n"
+    "fi\n"
+    "git symbolic-ref HEAD \"refs/heads/$branch\"\n"
+    "git update-ref HEAD \"$base\"\n"
+    "git read-tree --reset -u \"$start\"\n"
+    "[ \"$start\" = \"$base\" ] || git reset -q\n";
 
-const char sl__script_baseline[] = BEGIN MAKE_REPOSITORY
-    "git add -A\n"
-    "git rev-parse -q --verify HEAD >/dev/null && git diff --cached --quiet ||\n"
+const char sl__script_baseline[] = BEGIN MAKE_REPOSITORY IGNORE_CACHES ADD_FILES
+    "[ \"$files\" = \"$(git rev-parse -q --verify 'HEAD^{tree}')\" ] ||\n"
     "    git commit -q --no-verify --allow-empty -m 'Set up the task'\n"
     "git rev-parse HEAD\n";
 
-const char sl__script_bundle[] = BEGIN FIND_HEAD READ_FILES
-    "git update-ref refs/work \"$(git commit-tree -p \"$head\" -m 'Save uncommitted work' "
-    "\"$files\")\"\n"
+const char sl__script_bundle[] = BEGIN FIND_HEAD USE_OUT ADD_FILES
+    "work=$(git commit-tree -p \"$head\" -m 'Save uncommitted work' \"$files\")\n"
+    "git update-ref refs/work \"$work\"\n"
     "{\n"
     "    view for-each-ref --format='%(objectname)' --no-merged \"$head\" refs/heads || :\n"
     "    [ ! -f \"$gitdir/logs/refs/stash\" ] || cut -d ' ' -f 2 \"$gitdir/logs/refs/stash\"\n"
     "} | while read -r other; do\n"
-    "    [ -n \"$(git rev-list -1 --end-of-options \"$other\" \"^$base\" \"^$head\")\" ] || "
-    "continue\n"
-    "    git update-ref \"refs/other/$((count += 1))\" \"$other\"\n"
+    "    own=$(git rev-list -1 --end-of-options \"$other\" \"^$base\" \"^$head\") || :\n"
+    "    [ -z \"$own\" ] || git update-ref \"refs/other/$((count += 1))\" \"$other\"\n"
     "done\n"
     "git bundle create -q \"$scratch/made\" --glob='refs/*' \"^$base\"\n" FINISH;
 
-const char sl__script_patch[] = BEGIN FIND_HEAD READ_FILES
+const char sl__script_patch[] = BEGIN FIND_HEAD USE_OUT IGNORE_CACHES ADD_FILES
     "git diff-tree -p --binary --full-index \"$base\" \"$files\" >\"$scratch/made\"\n" FINISH;
 
 const char sl__script_apply[] = BEGIN "git apply --whitespace=nowarn || exit 1\n";

@@ -97,7 +97,7 @@ sl_status sl__venue_open(struct sl__workspace *space, enum sl__venue_kind kind,
     bool alone = kind == SL__VENUE_ISOLATED && opts.mount_count == 0;
     sl_status rc = SL_OK;
 
-    *space = (struct sl__workspace){git->arena, .base = session->base};
+    *space = (struct sl__workspace){git->arena, .phase = "setup", .base = session->base};
     if (kind == SL__VENUE_MOUNTED) {
         rc = add_mounts(&opts, space, session, err);
         choose_user(&opts, provider, git);

@@ -1,5 +1,6 @@
 #include "cli/agent_view.h"
 
+#include "agent/events.h"
 #include "feedback/escape.h"
 
 #include <inttypes.h>
@@ -51,11 +52,7 @@ static void write_json(struct sl__json_writer json, const sl_agent_result *resul
     sl__json_string(&json, "strategy", sl_strategy_name(result->strategy));
     sl__json_uint(&json, "iterations", result->iterations);
     sl__json_bool(&json, "completed", result->completed);
-    sl__json_begin_object(&json, "tokens");
-    sl__json_uint(&json, "input", result->tokens.input);
-    sl__json_uint(&json, "cached", result->tokens.cached);
-    sl__json_uint(&json, "output", result->tokens.output);
-    sl__json_end_object(&json);
+    sl__json_tokens(&json, &result->tokens);
     sl__json_string(&json, "base", result->base);
     sl__json_bool(&json, "merged", result->merged);
     sl__json_string(&json, "branch", result->branch);

@@ -1,4 +1,7 @@
-"""What the tests of agents share: a repository, and scripted agents to set on it."""
+"""What the tests of agents share: a repository, and scripted agents to set on it.
+
+They import it as well as name it as a plugin, so: PYTEST_DONT_REWRITE
+"""
 
 import json
 import os

@@ -1,9 +1,9 @@
 """`sandloop agent`: named agents, their events, iterations, secrets and bad input."""
 
 import pytest
-from agent_support import PRELUDE, prints, repo  # noqa: F401
+from agent_support import PRELUDE, prints
 
-pytest_plugins = ["e2b_standin.fixture"]
+pytest_plugins = ["agent_support", "e2b_standin.fixture"]
 
 KEY = "made-up-key-0123456789"
 DONE = "<promise>COMPLETE</promise>"

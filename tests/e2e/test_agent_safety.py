@@ -1,14 +1,18 @@
 """Nothing that an agent writes is run on the host, by sandloop's git or by the user's."""
 
 import pytest
-from agent_support import finish, on, place, repo  # noqa: F401
+from agent_support import finish, on
+
+pytest_plugins = ["agent_support"]
 
 
 def trap(repo):
     """A program for the agent to plant. It leaves a mark, if it runs on the host."""
     mark = repo.sandloop.folder / "mark"
     script = f"""
-    plant() {{ mkdir -p "$(dirname "$1")"; printf '#!/bin/sh\\ntouch {mark}\\n' >"$1"; chmod +x "$1"; }}
+    plant() {{
+        mkdir -p "$(dirname "$1")"; printf '#!/bin/sh\\n: >{mark}\\n' >"$1"; chmod +x "$1"
+    }}
     configure() {{
         for key in core.fsmonitor filter.x.clean filter.x.smudge diff.x.textconv core.sshCommand; do
             git config $key 'touch {mark} 2>/dev/null; cat'
@@ -37,6 +41,7 @@ done
 git add .gitattributes linked 2>/dev/null; git commit -qm Plant
 for nested in linked loose loose/deeper .; do (cd $nested; configure); done
 echo changed >linked/file
+plant sed
 """
 
 
@@ -51,7 +56,7 @@ def test_settings_hooks_and_nested_repositories_stay_behind(place, killed):
         process.kill()
         finish(process, -9)
         use_git(place)
-        place.agent("true")
+        place.agent("true", env={"PATH": ":/usr/bin:/bin"})
         place.git("merge", "-q", "--no-edit", *place.branches())
     else:
         place.agent(script + PLANT_ALL)
