@@ -1,12 +1,12 @@
 /* envd, the daemon in each sandbox, as the carrier of a tether. It is asked for three things: to
  * store the guest, to run it, and to write to its stdin. */
+#include "formats/base64.h"
 #include "guest/image.h"
 #include "net/fault.h"
 #include "providers/e2b/e2b.h"
 #include "providers/e2b/envelope.h"
 
 #include <inttypes.h>
-#include <mbedtls/base64.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -190,15 +190,10 @@ static sl_status send_input(void *context, sl_bytes bytes, sl_error *err)
 {
     const struct sl__e2b_box *box = context;
     struct sl__buffer body = {0};
-    size_t size = (bytes.size + 2) / 3 * 4 + 1;
 
     sl__buffer_printf(&body, "{\"process\":{\"pid\":%" PRIu64 "},\"input\":{\"stdin\":\"",
                       box->envd.pid);
-
-    unsigned char *room = (unsigned char *)sl__buffer_reserve(&body, size + sizeof "\"}}");
-    if (room && mbedtls_base64_encode(room, size, &size, (const unsigned char *)bytes.data,
-                                      bytes.size) == 0)
-        sl__buffer_commit(&body, size);
+    sl__base64_encode(&body, bytes);
     sl__buffer_puts(&body, "\"}}");
 
     struct call call = {"/process.Process/SendInput", "application/json", .body = &body};
@@ -211,16 +206,11 @@ static sl_status send_input(void *context, sl_bytes bytes, sl_error *err)
 
 static sl_status decode(struct sl__buffer *out, const char *text, sl_error *err)
 {
-    size_t length = strlen(text);
-    size_t size = length / 4 * 3 + 3;
-    unsigned char *room = (unsigned char *)sl__buffer_reserve(out, size);
+    sl_status rc = sl__base64_decode(out, sl__text(text));
 
-    if (!room)
-        return sl__no_memory(err);
-    if (mbedtls_base64_decode(room, size, &size, (const unsigned char *)text, length) != 0)
+    if (rc == SL_EINVAL)
         return passing(err, sl_fail(err, SL_EPROTOCOL, "envd sent output that is not base64"));
-    sl__buffer_commit(out, size);
-    return SL_OK;
+    return sl__explain(err, rc);
 }
 
 static sl_status take_data(struct sl__envd *envd, const struct sl__value *data, sl_error *err)
