@@ -21,13 +21,14 @@ def test_no_command_shows_the_help_as_a_mistake(sandloop):
 
 
 def test_every_command_and_flag_has_help_and_docs(sandloop):
-    manual = (DOCS / "cli.md").read_text()
+    overview = (DOCS / "cli.md").read_text()
+    manual = "".join(page.read_text() for page in DOCS.glob("*.md"))
     commands = re.findall(r"^  (\S+(?: \S+)?)  ", sandloop("--help").stdout, re.MULTILINE)
     assert {"run", "exec", "provider check"} <= set(commands)
     for command in commands:
         text = sandloop(*command.split(), "--help").stdout
         assert max(map(len, text.splitlines())) <= 80
-        assert f"## {command}\n" in manual
+        assert f"\nsandloop {command} " in overview
         for flag in re.findall(r"^  (?:-\w,|   ) (--[\w-]+)", text, re.MULTILINE):
             assert f"`{flag}" in manual
 

@@ -1,0 +1,138 @@
+#include "guest/remove.h"
+#include "runtime/buffer.h"
+#include "support/harness.h"
+
+#include <sandloop/job.h>
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define CHAT TESTS_DIR "/../examples/chat/job.yaml"
+#define TRAINER TESTS_DIR "/../examples/trainer/job.yaml"
+
+static const char *const in_shell[] = {"run=[sh, main.py]", "cases=null", "all_cases=null",
+                                       "stdin=null",        "pass=null",  NULL};
+
+static sl_status note_line(void *context, sl_bytes line, sl_error *err SL_UNUSED)
+{
+    return sl__buffer_append(context, line.data, line.size);
+}
+
+static sl_status refuse_line(void *context SL_UNUSED, sl_bytes line SL_UNUSED, sl_error *err)
+{
+    return sl_fail(err, SL_ECLOSED, "the trainer has gone");
+}
+
+static void a_job_runs_and_then_resumes(void)
+{
+    char folder[] = "/tmp/sandloop-job-XXXXXX";
+    struct sl__buffer lines = {0};
+    sl_job_opts opts = {sizeof opts, .out = mkdtemp(folder), .limit = 1, .on_result = note_line,
+                        &lines};
+    sl_summary *summary;
+    sl_error err;
+
+    assert_ok(sl_job_run(&summary, CHAT, &opts, &err));
+    assert_int_equal(summary->attempts, 2);
+    sl_summary_free(summary);
+
+    sl__buffer_free(&lines);
+    opts.limit = 0;
+    assert_ok(sl_job_run(&summary, CHAT, &opts, &err));
+    assert_true(summary->passed == 2 && summary->failed == 2 && summary->pass_at_1 == 0.5);
+    assert_contains(summary->json, "\"resumed\": 2");
+    assert_contains(lines.data, "{\"task\":2,");
+    assert_null(strstr(lines.data, "{\"task\":1,"));
+    sl_summary_free(summary);
+    sl__buffer_free(&lines);
+    assert_int_equal(sl__remove_tree(folder), 0);
+}
+
+static void an_open_job_takes_submissions(void)
+{
+    struct sl__buffer lines = {0};
+    sl_job_opts opts = {sizeof opts, .overrides = in_shell, .on_result = note_line, &lines};
+    sl_summary *summary;
+    sl_job *job;
+    sl_error err;
+
+    assert_ok(sl_job_open(&job, TRAINER, &opts, &err));
+    for (int i = 0; i < 20; i++)
+        assert_ok(sl_job_submit(job, sl__text("{\n\"program\": \"true\"\n}\n"), soon(), &err));
+    assert_ok(sl_job_submit(job, sl__text("{\"tag\": 5, \"program\": \"false\"}"), soon(), &err));
+    assert_ok(sl_job_submit(job, sl__text("{\"tag\": 6}"), soon(), &err));
+    assert_status(sl_job_submit(job, sl__text(" "), soon(), &err), SL_EINVAL);
+    assert_ok(sl_job_close(&summary, job, &err));
+    assert_true(summary->passed == 20 && summary->failed == 1 && summary->error == 1);
+    assert_contains(lines.data, "{\"tag\":5,");
+    sl_summary_free(summary);
+    sl__buffer_free(&lines);
+}
+
+static sl_status fill_and_abandon(void *context, sl_error *err)
+{
+    sl_job_opts opts = {sizeof opts, .overrides = in_shell, .jobs = 1};
+    sl_summary *summary;
+    sl_job *job;
+    sl_status rc = sl_job_open(&job, TRAINER, &opts, err);
+
+    for (int taken = 0; rc == SL_OK; taken++) {
+        assert_true(taken < 10);
+        rc = sl_job_submit(job, sl__text("{\"program\": \"sleep 600\"}"), sl_after_ms(50), err);
+    }
+    assert_int_equal(rc, SL_ETIMEDOUT);
+    sl_scope_cancel(context);
+    assert_int_equal(sl_job_close(&summary, job, err), SL_ECANCELED);
+    assert_int_equal(summary->attempts, 0);
+    sl_summary_free(summary);
+    return SL_OK;
+}
+
+static void a_busy_job_holds_submissions_back_and_can_be_cancelled(void)
+{
+    sl_scope *scope;
+    sl_error err;
+
+    assert_ok(sl_scope_open(&scope, &err));
+    assert_ok(sl_scope_spawn(scope, fill_and_abandon, scope, &err));
+    assert_ok(sl_scope_close(scope, &err));
+}
+
+static void a_listener_that_fails_stops_the_job(void)
+{
+    sl_job_opts opts = {sizeof opts, .overrides = in_shell, .on_result = refuse_line};
+    sl_job *job;
+    sl_error err;
+
+    assert_ok(sl_job_open(&job, TRAINER, &opts, &err));
+    while (sl_job_submit(job, sl__text("{\"program\": \"true\"}"), soon(), &err) == SL_OK)
+        continue;
+    assert_string_equal(err.message, "the trainer has gone");
+    assert_status(sl_job_close(NULL, job, &err), SL_ECLOSED);
+}
+
+static void a_bad_job_does_not_open(void)
+{
+    sl_job_opts opts = {sizeof opts, .tasks = "/nonexistent"};
+    sl_summary *summary;
+    sl_job *job;
+    sl_error err;
+
+    assert_status(sl_job_open(&job, TRAINER, &opts, &err), SL_EDATA);
+    assert_null(job);
+    assert_status(sl_job_run(&summary, TRAINER, NULL, &err), SL_EJOB);
+    assert_null(summary);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        task_test(a_job_runs_and_then_resumes),
+        task_test(an_open_job_takes_submissions),
+        task_test(a_busy_job_holds_submissions_back_and_can_be_cancelled),
+        task_test(a_listener_that_fails_stops_the_job),
+        task_test(a_bad_job_does_not_open),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
