@@ -4,6 +4,7 @@
 #include "runtime/error.h"
 #include "runtime/random.h"
 #include "runtime/task.h"
+#include "sweep/agent_step.h"
 #include "sweep/cases.h"
 #include "sweep/closing.h"
 #include "sweep/grade.h"
@@ -12,6 +13,8 @@
 /* All that comes before the sample's code. */
 static sl_status set_up(struct sl__scene *scene, sl_error *err)
 {
+    scene->for_agent = true;
+
     sl_status rc = sl__scene_open(scene, err);
 
     scene->needs_teardown = true;
@@ -25,12 +28,13 @@ static sl_status run_and_grade(struct sl__scene *scene, sl_error *err)
 {
     const struct sl__plan *plan = scene->plan;
     struct sl__result *result = scene->result;
-    sl_status rc = plan->cases ? sl__run_cases(scene, err)
-                               : sl__steps_judged(scene, SL_PHASE_RUN, plan->run, err);
+    sl_status rc = plan->agent.given ? sl__agent_step(scene, err)
+                   : plan->cases     ? sl__run_cases(scene, err)
+                                     : sl__steps_judged(scene, SL_PHASE_RUN, plan->run, err);
     bool starved = result->mark.starved;
 
     if (rc != SL_OK || plan->grade.run.count == 0 || result->mark.verdict == SL_VERDICT_ERROR ||
-        sl__same(result->reason, "crashed"))
+        sl__same(result->reason, "crashed") || sl__same(result->reason, "patch"))
         return rc;
     rc = sl__grade(scene, err);
     result->mark.starved |= starved && result->mark.verdict == SL_VERDICT_FAILED;

@@ -3,6 +3,8 @@
 #include "formats/host_file.h"
 #include "runtime/error.h"
 #include "runtime/task.h"
+#include "sandbox/archive.h"
+#include "sweep/agent_step.h"
 #include "sweep/plan_fields.h"
 #include "sweep/tree_digest.h"
 
@@ -105,7 +107,18 @@ static sl_status check_commands(const struct check *check, const struct sl__plan
     return rc;
 }
 
-static sl_status check_copy(struct check *check, const struct sl__entry *copy, sl_error *err)
+static sl_status digest_archive(struct sl__digest *digest, const char *path, sl_error *err)
+{
+    sl_status rc = sl__digest_tree(digest, path, err);
+
+    if (rc != SL_OK || (rc = sl__archive_check(path, err)) != SL_EFILE)
+        return rc;
+    return err->status = SL_EJOB; /* with the suggestion that it has */
+}
+
+static sl_status check_copy(struct check *check, const struct sl__entry *copy,
+                            sl_status (*digest)(struct sl__digest *, const char *, sl_error *),
+                            sl_error *err)
 {
     uint64_t *times = sl__map_put(&check->copied, sl__text(copy->host_path));
 
@@ -113,7 +126,7 @@ static sl_status check_copy(struct check *check, const struct sl__entry *copy, s
         return sl__no_memory(err);
     if (++*times > 1)
         return SL_OK;
-    return sl__locate(err, sl__digest_tree(check->copies, copy->host_path, err), copy->place);
+    return sl__locate(err, digest(check->copies, copy->host_path, err), copy->place);
 }
 
 static sl_status check_plan(struct check *check, const struct sl__plan *plan,
@@ -133,8 +146,12 @@ static sl_status check_plan(struct check *check, const struct sl__plan *plan,
         rc = check_commands(check, plan, phases[i], err);
     for (size_t list = 0; list < SL_COUNT(copies); list++) {
         for (size_t i = 0; rc == SL_OK && i < copies[list].count; i++)
-            rc = check_copy(check, &copies[list].items[i], err);
+            rc = check_copy(check, &copies[list].items[i], sl__digest_tree, err);
     }
+    for (size_t i = 0; rc == SL_OK && i < plan->archives.count; i++)
+        rc = check_copy(check, &plan->archives.items[i], digest_archive, err);
+    if (rc == SL_OK && plan->agent.repo.host_path)
+        rc = check_copy(check, &plan->agent.repo, sl__digest_repo, err);
     return rc;
 }
 

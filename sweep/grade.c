@@ -5,6 +5,7 @@
 #include "runtime/error.h"
 #include "runtime/pairs.h"
 #include "runtime/task.h"
+#include "sweep/agent_step.h"
 #include "sweep/closing.h"
 #include "sweep/step.h"
 
@@ -51,6 +52,8 @@ static sl_status change_sandbox(struct sl__scene *scene, sl_error *err)
     sl__scene_close(scene);
     if (rc == SL_OK)
         rc = sl__scene_open(scene, err);
+    if (rc == SL_OK && scene->plan->agent.given)
+        return sl__agent_replay(scene, err);
     if (rc == SL_OK) {
         sl_sandbox_mark(scene->box, SL_FOREVER, NULL);
         sl__scene_enter(scene, SL_PHASE_GRADE);

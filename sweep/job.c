@@ -16,10 +16,10 @@ enum {
 
 /* The first few are the whole run's, and no variant may change them. */
 static const char *const job_keys[] = {
-    "name",      "repeat",  "k",       "matrix",   "tasks",   "samples", "id",      "retries",
-    "sandbox",   "prepare", "copy",    "files",    "setup",   "build",   "run",     "cases",
-    "all_cases", "grade",   "collect", "teardown", "env",     "stdin",   "timeout", "idle_timeout",
-    "cpu_time",  "secrets", "pass",    "warm",     "preload", NULL,
+    "name",      "repeat",  "k",       "matrix",   "tasks",  "samples", "id",      "retries",
+    "sandbox",   "prepare", "copy",    "files",    "setup",  "build",   "run",     "cases",
+    "all_cases", "grade",   "collect", "teardown", "env",    "stdin",   "timeout", "idle_timeout",
+    "cpu_time",  "secrets", "pass",    "agent",    "unpack", "warm",    "preload", NULL,
 };
 
 enum {
@@ -189,6 +189,8 @@ static sl_status add_variant(struct sl__job *job, struct sl__variant variant, sl
     sl__plan_read(&added->plan, &keys, variant.tree);
     read_data_keys(added, job, &keys);
     added->retries = retries ? sl__key_range(&keys, retries, 0, MOST_RETRIES) : USUAL_RETRIES;
+    if (!retries && added->plan.agent.given)
+        added->retries = 0; /* its work costs money */
     job->warning = job->warning ? job->warning : keys.warning;
     return sl__keys_status(&keys);
 }

@@ -1,5 +1,6 @@
 #include "sweep/plan.h"
 
+#include "sweep/agent_keys.h"
 #include "sweep/command_keys.h"
 #include "sweep/warm_keys.h"
 
@@ -46,7 +47,7 @@ static const char *const *read_collect(struct sl__keys *keys, const struct sl__v
 }
 
 static struct sl__grade read_grade(struct sl__command_reading *reading,
-                                   const struct sl__value *value)
+                                   const struct sl__value *value, bool usually_fresh)
 {
     static const char *const known[] = {"copy",  "files", "run",  "stdin",  "timeout", "pass",
                                         "fresh", "carry", "kill", "reward", NULL};
@@ -63,7 +64,8 @@ static struct sl__grade read_grade(struct sl__command_reading *reading,
     grade.copies = sl__key_copies(keys, sl__value_get(map, "copy"));
     grade.files = sl__key_files(keys, sl__value_get(map, "files"));
     grade.run = sl__key_run(reading, map, "grade");
-    grade.fresh = sl__key_switch(keys, sl__value_get(map, "fresh"));
+    grade.fresh = sl__value_get(map, "fresh") ? sl__key_switch(keys, sl__value_get(map, "fresh"))
+                                              : usually_fresh;
     grade.carry = sl__key_texts(keys, sl__value_get(map, "carry"));
     grade.kill = sl__key_switch(keys, sl__value_get(map, "kill"));
     grade.reward = sl__key_text(keys, reward);
@@ -93,7 +95,10 @@ static void read_run(struct sl__plan *plan, struct sl__command_reading *reading,
     keys->has_cases = keys->takes_case = plan->cases != NULL;
     reading->defaults.timeout_ms = sl__key_duration(keys, sl__value_get(job, "timeout"));
     plan->env = sl__key_env(keys, sl__value_get(job, "env"));
-    plan->run = sl__key_run(reading, job, "the job");
+    if (sl__value_get(job, "agent"))
+        sl__key_agent(plan, reading, job);
+    else
+        plan->run = sl__key_run(reading, job, "the job");
     keys->takes_case = false;
 }
 
@@ -109,13 +114,14 @@ sl_status sl__plan_read(struct sl__plan *out, struct sl__keys *keys, const struc
     out->sandbox_varies = keys->task_fields > task_fields;
     out->why_cold = sl__key_warm(&out->sandbox.opts, keys, job);
     out->prepare = read_prepare(&reading, sl__value_get(job, "prepare"), out->sandbox_varies);
+    out->archives = sl__key_copies(keys, sl__value_get(job, "unpack"));
     out->copies = sl__key_copies(keys, sl__value_get(job, "copy"));
     out->files = sl__key_files(keys, sl__value_get(job, "files"));
     out->idle_timeout_ms = sl__key_duration(keys, sl__value_get(job, "idle_timeout"));
     out->cpu_time_ms = sl__key_duration(keys, sl__value_get(job, "cpu_time"));
     out->setup = sl__key_commands(&reading, sl__value_get(job, "setup"));
     out->build = sl__key_commands(&reading, sl__value_get(job, "build"));
-    out->grade = read_grade(&reading, sl__value_get(job, "grade"));
+    out->grade = read_grade(&reading, sl__value_get(job, "grade"), out->agent.given);
     out->collect = read_collect(keys, sl__value_get(job, "collect"));
     out->teardown = sl__key_commands(&reading, sl__value_get(job, "teardown"));
     out->secrets = sl__key_all_secrets(&reading, sl__value_get(job, "secrets"));

@@ -54,10 +54,20 @@ struct sl__grade {
     const char *reward; /* a path, or NULL */
 };
 
+/* Its command, its prompt, its timeout and its secrets are the plan's `run`. */
+struct sl__job_agent {
+    bool given;
+    const char *name; /* or NULL */
+    const char *model;
+    struct sl__entry repo; /* with only a host path, which may be NULL */
+    uint64_t max_iterations;
+};
+
 struct sl__plan {
     struct sl__sandbox_choice sandbox;
     const char *why_cold; /* with `warm: auto`, what in the job rules it out; or NULL */
     struct sl__job_commands prepare;
+    struct sl__entries archives; /* of `unpack`, which are like those of `copy` */
     struct sl__entries copies;
     struct sl__entries files;
     struct sl__entries env;
@@ -66,6 +76,7 @@ struct sl__plan {
     struct sl__job_commands run; /* exactly one */
     const char *cases;           /* the name of a field, or NULL */
     bool all_cases;
+    struct sl__job_agent agent;
     struct sl__grade grade;
     const char *const *collect;
     struct sl__job_commands teardown;

@@ -129,10 +129,14 @@ static void put_plan(struct preview *preview, const struct sl__plan *plan)
     put_string(preview, "image", plan->sandbox.opts.image);
     put_entries(preview, "env", plan->env);
     put_commands(preview, "prepare", plan->prepare);
+    put_string(preview, "repo", plan->agent.repo.host_path);
+    put_entries(preview, "unpack", plan->archives);
     put_entries(preview, "copy", plan->copies);
     put_entries(preview, "files", plan->files);
     put_commands(preview, "setup", plan->setup);
     put_commands(preview, "build", plan->build);
+    put_string(preview, "agent", plan->agent.name);
+    put_string(preview, "model", plan->agent.model);
     if (plan->run.count > 0)
         put_command(preview, "run", plan->run.items);
     put_grade(preview, &plan->grade);

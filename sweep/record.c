@@ -1,5 +1,6 @@
 #include "sweep/record.h"
 
+#include "agent/events.h"
 #include "formats/utf8.h"
 #include "runtime/error.h"
 
@@ -95,6 +96,16 @@ static void put_cases(struct sl__json_writer *json, const struct sl__case_count 
     sl__json_end_object(json);
 }
 
+static void put_agent(struct sl__json_writer *json, const struct sl__agent_record *agent)
+{
+    sl__json_begin_object(json, "agent");
+    sl__json_uint(json, "iterations", agent->iterations);
+    sl__json_bool(json, "completed", agent->completed);
+    sl__json_tokens(json, &agent->tokens);
+    sl__json_string(json, "diff", agent->diff_path);
+    sl__json_end_object(json);
+}
+
 static void put_verdict(struct sl__json_writer *json, const struct sl__result *result)
 {
     sl_verdict verdict = result->mark.verdict;
@@ -138,6 +149,8 @@ static void put_particulars(struct making *making)
 
     if (result->cases.total > 0)
         put_cases(&making->json, &result->cases);
+    if (result->agent.iterations > 0)
+        put_agent(&making->json, &result->agent);
     if (result->graded)
         put_graded(making, result->graded);
     if (result->files)

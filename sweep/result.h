@@ -4,7 +4,7 @@
 
 #include "sweep/summary.h"
 
-#include <sandloop/exec.h>
+#include <sandloop/agent.h>
 
 /* Which attempt it is. All of it is borrowed. */
 struct sl__identity {
@@ -18,6 +18,14 @@ struct sl__case_count {
     uint64_t total; /* 0 if the job has no cases */
     uint64_t passed;
     uint64_t first_failed; /* `total` if none did */
+};
+
+struct sl__agent_record {
+    uint64_t iterations; /* 0 if no agent ran */
+    bool completed;
+    sl_tokens tokens;
+    sl_bytes diff;         /* not masked */
+    const char *diff_path; /* in the run's folder, or NULL */
 };
 
 /* Its strings live in its arena, or are static. */
@@ -34,6 +42,7 @@ struct sl__result {
     sl_exec_result *command; /* the one that decided, with its output masked; or NULL */
     sl_exec_result *graded;  /* that of `run`, if a grade followed */
     struct sl__case_count cases;
+    struct sl__agent_record agent;
     const char *files; /* what was collected: a folder in the run's, or NULL */
     const char *kept;  /* the id of its sandbox in the registry, or NULL */
     uint64_t phase_us[SL_PHASE_COUNT];

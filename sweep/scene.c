@@ -3,6 +3,8 @@
 #include "feedback/mask.h"
 #include "runtime/error.h"
 #include "runtime/task.h"
+#include "sandbox/archive.h"
+#include "sweep/agent_step.h"
 
 #include <sandloop/files.h>
 
@@ -74,8 +76,12 @@ sl_status sl__scene_open(struct sl__scene *scene, sl_error *err)
     scene->touched = false;
     sl__scene_enter(scene, SL_PHASE_CREATE);
 
+    sl_status rc = scene->for_agent ? sl__agent_network(&opts, scene, err) : SL_OK;
+    scene->for_agent = false;
+
     /* Each try has a deadline, and the queue for a quota may be as long as the run. */
-    sl_status rc = sl_sandbox_open(&scene->box, stage->provider, &opts, SL_FOREVER, err);
+    if (rc == SL_OK)
+        rc = sl_sandbox_open(&scene->box, stage->provider, &opts, SL_FOREVER, err);
     stage->any_created |= rc == SL_OK;
     if (rc != SL_OK || !stage->workspace)
         return rc;
@@ -106,8 +112,20 @@ sl_status sl__scene_furnish(struct sl__scene *scene, sl_error *err)
 {
     const struct sl__entries *copies = &scene->plan->copies;
     const struct sl__entries *files = &scene->plan->files;
+    const struct sl__entries *archives = &scene->plan->archives;
     sl_status rc = SL_OK;
 
+    if (scene->plan->agent.repo.host_path) {
+        sl__scene_enter(scene, SL_PHASE_COPY);
+        rc = sl__agent_place_repo(scene, err);
+    }
+    for (size_t i = 0; rc == SL_OK && i < archives->count; i++) {
+        const struct sl__entry *archive = &archives->items[i];
+
+        sl__scene_enter(scene, SL_PHASE_COPY);
+        if (archive->name && archive->host_path)
+            rc = sl__archive_unpack(scene->box, archive->host_path, archive->name, SL_FOREVER, err);
+    }
     for (size_t i = 0; rc == SL_OK && i < copies->count; i++) {
         sl__scene_enter(scene, SL_PHASE_COPY);
         if (copies->items[i].name && copies->items[i].host_path)

@@ -43,6 +43,7 @@ struct sl__scene {
     sl_registry *registry; /* if its sandbox may be kept */
 
     sl_sandbox *box;
+    bool for_agent; /* the next sandbox is for the job's agent, if it has one */
     bool needs_teardown;
     bool touched;                   /* the sample's code may have run in `box` */
     bool writing_sample;            /* when a call failed */

@@ -137,6 +137,11 @@ static sl_status watch_stdout(struct step *step, sl_error *err)
     return rc == SL_OK && arena->failed ? sl__no_memory(err) : rc;
 }
 
+static sl_status refuse_nul(sl_error *err)
+{
+    return sl_fail(err, SL_EDATA, "an argument or a variable holds a NUL character");
+}
+
 /* No output leaves here unmasked. */
 static sl_status execute(sl_exec_result **out, struct step *step, sl_error *err)
 {
@@ -144,7 +149,7 @@ static sl_status execute(sl_exec_result **out, struct step *step, sl_error *err)
     struct sl__arena *arena = &step->scene->result->arena;
 
     if (step->has_nul)
-        return sl_fail(err, SL_EDATA, "an argument or a variable holds a NUL character");
+        return refuse_nul(err);
 
     sl_status rc = sl_exec(out, step->scene->box, &step->opts, err);
     if (*out) {
@@ -287,6 +292,27 @@ sl_status sl__step_judged(struct sl__scene *scene, const struct sl__job_command 
             note_suspicion(&step, &evidence);
     }
     return rc;
+}
+
+sl_status sl__step_options(sl_exec_opts *out, struct sl__scene *scene,
+                           const struct sl__job_command *command, sl_error *err)
+{
+    struct step step = {scene, command};
+    sl_status rc = prepare(&step, err);
+
+    *out = step.opts;
+    return rc == SL_OK && step.has_nul ? refuse_nul(err) : rc;
+}
+
+void sl__step_judge(struct sl__scene *scene, const struct sl__job_command *command,
+                    const sl_exec_opts *opts)
+{
+    struct sl__evidence evidence = {scene->phase, .touched = scene->touched};
+    struct step step = {scene, command, *opts};
+
+    gather(&evidence, &step);
+    sl__judge_command(scene->result, &evidence);
+    note_suspicion(&step, &evidence);
 }
 
 sl_status sl__steps_judged(struct sl__scene *scene, enum sl__phase phase,

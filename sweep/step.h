@@ -9,6 +9,13 @@
 sl_status sl__step_judged(struct sl__scene *scene, const struct sl__job_command *command,
                           sl_error *err);
 
+/* The two halves of that, for a command that the caller runs itself. *out lives in the result's
+ * arena, and what is judged is the result's command. */
+sl_status sl__step_options(sl_exec_opts *out, struct sl__scene *scene,
+                           const struct sl__job_command *command, sl_error *err);
+void sl__step_judge(struct sl__scene *scene, const struct sl__job_command *command,
+                    const sl_exec_opts *opts);
+
 /* Run each in turn, as `phase`, until there is a verdict or a failure. */
 sl_status sl__steps_judged(struct sl__scene *scene, enum sl__phase phase,
                            struct sl__job_commands commands, sl_error *err);
