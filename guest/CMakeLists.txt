@@ -3,12 +3,13 @@ list(REMOVE_ITEM shared_sources image.c)
 file(GLOB program_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} program/*.c)
 file(GLOB headers CONFIGURE_DEPENDS *.h program/*.h program/*.py)
 
-# musl makes the program a tenth of the size, and so quicker to fork.
+# musl makes the program a tenth of the size, and so quicker to fork and to upload.
 find_program(SL_GUEST_CC musl-gcc REQUIRED DOC "The compiler of the static guest (musl-tools)")
 set(guest ${PROJECT_BINARY_DIR}/sandloop-guest)
 add_custom_command(OUTPUT ${guest}
-    COMMAND ${SL_GUEST_CC} -std=gnu11 -D_GNU_SOURCE -O2 -static -s ${SL_WARNINGS}
-            -fstack-protector-strong -ffunction-sections -Wl,--gc-sections
+    COMMAND ${SL_GUEST_CC} -std=gnu11 -D_GNU_SOURCE -Os -static -s ${SL_WARNINGS}
+            -fstack-protector-strong -ffunction-sections -fdata-sections -Wl,--gc-sections
+            -fno-asynchronous-unwind-tables
             -I${PROJECT_SOURCE_DIR}/include -I${PROJECT_BINARY_DIR}/layers/guest
             ${shared_sources} ${program_sources} -o ${guest}
     DEPENDS ${shared_sources} ${program_sources} ${headers}
