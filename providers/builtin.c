@@ -6,8 +6,8 @@
 
 /* The first is the default. */
 static const struct sl__driver *const drivers[] = {
-    &sl__local_driver, &sl__host_driver,   &sl__docker_driver, &sl__podman_driver,
-    &sl__e2b_driver,   &sl__vercel_driver, &sl__daytona_driver};
+    &sl__local_driver, &sl__host_driver,   &sl__docker_driver,  &sl__podman_driver,
+    &sl__e2b_driver,   &sl__vercel_driver, &sl__daytona_driver, &sl__kubernetes_driver};
 
 const sl_provider_info *sl_provider_at(size_t index)
 {

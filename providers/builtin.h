@@ -11,6 +11,7 @@ extern const struct sl__driver sl__podman_driver;
 extern const struct sl__driver sl__e2b_driver;
 extern const struct sl__driver sl__vercel_driver;
 extern const struct sl__driver sl__daytona_driver;
+extern const struct sl__driver sl__kubernetes_driver;
 
 /* By name, in any letter case. NULL means the default. */
 sl_status sl__driver_find(const struct sl__driver **out, const char *name, sl_error *err);

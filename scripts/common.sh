@@ -42,6 +42,18 @@ unpack_package() {
         dpkg-deb -x "$1"_*.deb . && rm "$1"_*.deb)
 }
 
+# Put a Kubernetes control plane in build/kubernetes. Debian has none, and conda-forge does.
+install_kubernetes() {
+    [ ! -x build/kubernetes/bin/kube-apiserver ] || return 0
+    if ! command -v micromamba >/dev/null; then
+        step "There is no micromamba to install Kubernetes with, so its tests will be skipped"
+        return
+    fi
+    step "Installing Kubernetes and etcd in build/kubernetes"
+    micromamba create --quiet --yes --prefix "$PWD/build/kubernetes" --override-channels \
+        --channel conda-forge kubernetes-server=1.34 kubernetes-client=1.34 etcd >&2
+}
+
 # Put the pinned Python tools in $venv, unless they are there.
 install_python_tools() {
     cmp -s scripts/requirements.txt "$venv/requirements.txt" && return

@@ -94,6 +94,10 @@ def no_real_services(tmp_path_factory):
             patch.setenv(name, f"http://127.0.0.1:{closed.getsockname()[1]}")
         for name in ("E2B_API_KEY", "VERCEL_TOKEN", "VERCEL_OIDC_TOKEN", "DAYTONA_API_KEY"):
             patch.delenv(name, raising=False)
+        patch.setenv("KUBECONFIG", str(tmp_path_factory.mktemp("none") / "kubeconfig"))
+        for name in list(os.environ):
+            if name.startswith(("KUBERNETES_", "SANDLOOP_KUBERNETES_")):
+                patch.delenv(name)
         yield
 
 
