@@ -46,7 +46,9 @@ const char sl__script_first_process[] =
 
 /* $1 is the folder, $2 is 1 to merge the streams or else 2, and $3 is the token of closing_mark.h;
  * the rest is the command. The first line of stdout is ours: the shell's pid, which is also the
- * session's id, or why there is none. The shell's own stderr is closed to its "Killed". */
+ * session's id, or why there is none. The shell's own stderr is closed to its "Killed".
+ * It outlasts its stdin, since Podman drops the output that is on its way when a write there fails.
+ */
 const char sl__script_launch[] =
     "cd \"$1\" 2>/dev/null || { [ -d \"$1\" ] && echo cwd-denied || echo cwd-missing; exit; }\n"
     "unset OLDPWD\n"
@@ -60,7 +62,9 @@ const char sl__script_launch[] =
     "(shift 3; exec \"$@\" 2>&4 3>&- 4>&-)\n"
     "set -- \"$3\" $?\n"
     "printf '\\376%s%03d' \"$@\"\n"
-    "printf '\\376%s%03d' \"$@\" >&3\n";
+    "printf '\\376%s%03d' \"$@\" >&3\n"
+    "cat >/dev/null\n"
+    "exit \"$2\"\n";
 
 /* $1 is the command's pid, and $2 a mark in its environment. It kills whatever has the mark, or has
  * a doomed parent or session leader. All are stopped first, so that none can fork away. */
