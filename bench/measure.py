@@ -68,6 +68,7 @@ class Comparison:
     targets: Sequence[Target]
     most_bytes: int | None = None  # of sandloop's peak memory
     most_bytes_each: int | None = None  # that a unit of work adds to that
+    most_seconds_each: float | None = None  # that a unit of work takes sandloop
     needs_data: bool = False
     warms_itself: bool = False  # `prepare` has had the same effect as a first round
     once: bool = False  # too long to warm up or repeat

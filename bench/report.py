@@ -38,7 +38,7 @@ class Ratio:
 
 @dataclass(frozen=True)
 class Bound:
-    """A size of sandloop's that must stay under `most`."""
+    """A size or a time of sandloop's that must stay under `most`."""
 
     what: str
     value: float
@@ -83,11 +83,15 @@ def ratios_of(target: Target, contenders: Mapping[str, Figures]) -> Iterator[Rat
         yield Ratio(*names, "small", theirs.bytes_each / own.bytes_each, [], 1 / target.memory)
 
 
-def bounds_of(comparison: Comparison, own: Figures | None) -> Iterator[Bound]:
-    if comparison.most_bytes and own and own.peak_bytes:
-        yield Bound("peak", own.peak_bytes, comparison.most_bytes)
-    if comparison.most_bytes_each and own and own.bytes_each:
-        yield Bound("each", own.bytes_each, comparison.most_bytes_each)
+def bounds_of(comparison: Comparison, contenders: Mapping[str, Figures]) -> Iterator[Bound]:
+    """They hold for sandloop, and for any contender named "sandloop, ..." too."""
+    own = [figures for name, figures in contenders.items() if name.split(",")[0] == "sandloop"]
+    if comparison.most_bytes:
+        yield Bound("peak", max(each.peak_bytes or 0 for each in own), comparison.most_bytes)
+    if comparison.most_bytes_each:
+        yield Bound("each", max(each.bytes_each or 0 for each in own), comparison.most_bytes_each)
+    if comparison.most_seconds_each:
+        yield Bound("time", max(1 / each.per_second for each in own), comparison.most_seconds_each)
 
 
 def report_on(
@@ -95,7 +99,7 @@ def report_on(
 ) -> Report:
     contenders = {n: figures_of(runs, measurement.units) for n, runs in measurement.samples.items()}
     ratios = [ratio for target in comparison.targets for ratio in ratios_of(target, contenders)]
-    bounds = list(bounds_of(comparison, contenders.get("sandloop")))
+    bounds = list(bounds_of(comparison, contenders))
     about = comparison.name, comparison.summary, comparison.unit
     return Report(*about, machine, contenders, ratios, bounds)
 

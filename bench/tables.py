@@ -39,7 +39,10 @@ def ratio_text(ratio: Ratio) -> str:
 
 
 def bound_text(bound: Bound) -> str:
-    return f"{bound.what} under {size(bound.most)}: {'met' if bound.met() else 'MISSED'}"
+    outcome = "met" if bound.met() else "MISSED"
+    if bound.what == "time":
+        return f"{number(bound.value * 1e6)} µs each, under {number(bound.most * 1e6)}: {outcome}"
+    return f"{bound.what} under {size(bound.most)}: {outcome}"
 
 
 def rows(report: Report) -> Iterator[tuple[str, str, str, str]]:
