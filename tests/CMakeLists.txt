@@ -45,31 +45,43 @@ foreach(source IN LISTS fuzz_targets)
     target_link_libraries(${program} PRIVATE test_support)
 endforeach()
 
-# e2e/test_NAME.py becomes the test e2e.NAME, which runs the command of this build.
+# e2e/test_NAME.py becomes the test e2e.NAME, which runs the command of this build, and the test
+# e2e.NAME.release if it has cases that need a release build.
 find_program(SL_PYTEST NAMES pytest pytest-3 REQUIRED)
-if(SL_SANITIZE OR NOT CMAKE_BUILD_TYPE STREQUAL Release)
-    set(selection -m "not release and not published")
-elseif(NOT SL_TEST_DATA)
-    set(selection -m "not published")
-endif()
+file(STRINGS longest.txt longest REGEX "^[^#]")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS longest.txt)
+
+function(add_e2e_test test label source selection)
+    add_test(NAME ${test} COMMAND ${SL_PYTEST} -q --durations=3 -m ${selection} ${source})
+    # pytest exits with 5 when the markers leave nothing of a file.
+    set_tests_properties(${test} PROPERTIES TIMEOUT 1200 LABELS ${label} SKIP_RETURN_CODE 5
+        ENVIRONMENT "SANDLOOP=${PROJECT_BINARY_DIR}/sandloop;SANDLOOP_TEST_DATA=${SL_TEST_DATA}")
+    list(FIND longest ${test} rank)
+    if(rank GREATER_EQUAL 0)
+        math(EXPR cost "1000 - ${rank}")
+        set_tests_properties(${test} PROPERTIES COST ${cost})
+    endif()
+endfunction()
 
 file(GLOB e2e_tests CONFIGURE_DEPENDS e2e/test_*.py)
 foreach(source IN LISTS e2e_tests)
     string(REGEX REPLACE ".*/test_([^/]+)\\.py$" "e2e.\\1" test ${source})
-    add_test(NAME ${test} COMMAND ${SL_PYTEST} -q ${selection} ${source})
-    if(test MATCHES docker) # `gc` in one would remove what another has left on purpose
-        set_tests_properties(${test} PROPERTIES RESOURCE_LOCK engine)
+    file(STRINGS ${source} some_marked REGEX "pytest\\.mark\\.(release|published)")
+    file(STRINGS ${source} all_marked REGEX "^pytestmark.*pytest\\.mark\\.(release|published)")
+    if(NOT all_marked)
+        add_e2e_test(${test} e2e ${source} "not release and not published")
     endif()
-    if(test MATCHES "docker|published") # the longest start first
-        set_tests_properties(${test} PROPERTIES COST 100)
+    if(some_marked AND CMAKE_BUILD_TYPE STREQUAL Release AND NOT SL_SANITIZE)
+        if(SL_TEST_DATA)
+            add_e2e_test(${test}.release release ${source} "release or published")
+        else()
+            add_e2e_test(${test}.release release ${source} "release and not published")
+        endif()
     endif()
-    # pytest exits with 5 when the markers leave nothing of a file for this build.
-    set_tests_properties(${test} PROPERTIES TIMEOUT 1200 LABELS e2e SKIP_RETURN_CODE 5 ENVIRONMENT
-        "SANDLOOP=${PROJECT_BINARY_DIR}/sandloop;SANDLOOP_TEST_DATA=${SL_TEST_DATA}")
 endforeach()
 
 add_test(NAME servers.fault_proxy COMMAND ${SL_PYTEST} -q ${CMAKE_CURRENT_SOURCE_DIR}/servers)
-set_tests_properties(servers.fault_proxy PROPERTIES TIMEOUT 300 LABELS unit)
+set_tests_properties(servers.fault_proxy PROPERTIES TIMEOUT 300 LABELS e2e)
 
 add_executable(hello_example ${PROJECT_SOURCE_DIR}/examples/library/hello.c)
 target_link_libraries(hello_example PRIVATE sandloop::sandloop)

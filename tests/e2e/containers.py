@@ -1,8 +1,11 @@
 """Fixtures for tests on real container engines."""
 
+import fcntl
 import json
 import os
 import shutil
+import tempfile
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import engines
@@ -86,9 +89,21 @@ def podman_engine():
         yield engine
 
 
+@contextmanager
+def turn_on_engine(alone):
+    """Test files run side by side. The gate keeps newcomers from starving one that must be alone."""
+    stem = f"{tempfile.gettempdir()}/sandloop-test-{os.getuid()}"
+    with open(f"{stem}.engine", "w") as engine:
+        with open(f"{stem}.gate", "w") as gate:
+            fcntl.flock(gate, fcntl.LOCK_EX)
+            fcntl.flock(engine, fcntl.LOCK_EX if alone else fcntl.LOCK_SH)
+        yield
+
+
 @pytest.fixture
-def docker(sandloop, docker_engine):
-    yield from on(sandloop, docker_engine)
+def docker(request, sandloop, docker_engine):
+    with turn_on_engine(alone=request.node.get_closest_marker("whole_engine")):
+        yield from on(sandloop, docker_engine)
 
 
 @pytest.fixture

@@ -59,6 +59,7 @@ def test_the_defaults_are_safe(docker, mode):
     assert docker.shell("id -u; echo $HOME", mode, flags=["--root"]).stdout == "0\n/root\n"
 
 
+@pytest.mark.whole_engine
 def test_an_images_entrypoint_user_and_path_need_no_changes(docker, mode):
     changes = ('ENTRYPOINT ["/bin/false"]', "USER 1234", "ENV PATH=/own:/bin", "VOLUME /data")
     image = docker.engine.import_image("odd", engines.add_busybox, changes=changes)
