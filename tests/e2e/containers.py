@@ -91,7 +91,7 @@ def podman_engine():
 
 @contextmanager
 def turn_on_engine(alone):
-    """Test files run side by side. The gate keeps newcomers from starving one that must be alone."""
+    """Tests run side by side. The gate keeps newcomers from starving one that must be alone."""
     stem = f"{tempfile.gettempdir()}/sandloop-test-{os.getuid()}"
     with open(f"{stem}.engine", "w") as engine:
         with open(f"{stem}.gate", "w") as gate:
