@@ -88,7 +88,7 @@ static bool run(struct sl__git *git, const char *const *words, struct sl__progra
     program.argv = argv;
     program.env = git->env + (git->index ? 0 : 1);
 
-    sl_status rc = sl__program_run(&program, &git->failure);
+    sl_status rc = sl__program_run(&program, sl_after_ms(SL_GIT_MS), &git->failure);
     if (rc == SL_EFILE_NOT_FOUND)
         sl__error_suggest(&git->failure, "Install git on this machine.");
     snprintf(git->complaint, sizeof git->complaint, "%s", program.complaint);

@@ -5,8 +5,11 @@
 #ifndef SL_AGENT_GIT_H
 #define SL_AGENT_GIT_H
 
-#include "agent/program.h"
+#include "providers/program.h"
 #include "runtime/arena.h"
+
+/* The time that one git command has, on the host or in a sandbox. */
+#define SL_GIT_MS (10 * 60 * 1000)
 
 #define SL_WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 

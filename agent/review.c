@@ -3,11 +3,13 @@
 #include "runtime/task.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* The settings whose values name a program, or more settings. Git lists keys in lower case. */
@@ -174,6 +176,7 @@ static const char *judge_path(const struct review *review, const char *path)
 {
     const char *top = review->git->folder;
     char whole[2 * PATH_MAX];
+    struct stat status;
 
     snprintf(whole, sizeof whole, "%s/%s", top, path);
     if (overlaps_any(sl__buffer_bytes(&review->hook_folders), whole))
@@ -182,7 +185,9 @@ static const char *judge_path(const struct review *review, const char *path)
         return "a hook or a git setting uses";
     if (is_in_bare_repository(whole, strlen(top)))
         return "git could take for part of another repository";
-    return overlaps_any(review->ignored, path) ? "is ignored in the checkout, and in use" : NULL;
+
+    bool is_taken = lstat(whole, &status) == 0 || errno == ENOTDIR;
+    return is_taken && overlaps_any(review->ignored, path) ? "would replace an ignored file" : NULL;
 }
 
 static void judge(void *context)

@@ -1,17 +1,18 @@
 #include "agent/turns.h"
 
 #include "agent/events.h"
-#include "agent/program.h"
 #include "formats/units.h"
 #include "formats/utf8.h"
+#include "providers/program.h"
 #include "runtime/error.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-#define LINE_PIECE SL_MIB          /* in which a longer line comes */
-#define LONGEST_SHOWN (SL_MIB / 2) /* so that no secret is shown that the end of a piece has cut   \
-                                    */
+#define LINE_PIECE SL_MIB /* in which a longer line comes */
+#define LONGEST_SHOWN                                                                              \
+    (SL_MIB / 2) /* so that no secret is shown that the end of a piece has cut                     \
+                  */
 
 enum {
     SHELL_NOT_FOUND = 127

@@ -61,6 +61,30 @@ static const char *own_branch(struct sl__work *work)
     return sl__or_empty(work->own);
 }
 
+/* After a crash, say, the user may have gone on working there. */
+static bool is_taken_over(struct sl__git *git, const char *branch)
+{
+    const char *ref = ref_of(git, branch);
+
+    if (!sl__git_resolve(git, ref, ""))
+        return false;
+
+    const char *last = sl__git(git, SL_WORDS("log", "--walk-reflogs", "-1", "--no-show-signature",
+                                             "--format=%gs", ref, "--"));
+    return !sl__same(last, "sandloop") || is_checked_out(git, branch);
+}
+
+static const char *move_own(struct sl__work *work, const char *tip)
+{
+    struct sl__git *git = work->session->git;
+
+    while (is_taken_over(git, own_branch(work)))
+        work->own = sl__git_printf(git, "%s-more", work->own);
+    sl__git(git, SL_WORDS("update-ref", "--create-reflog", "-m", "sandloop",
+                          ref_of(git, own_branch(work)), tip));
+    return own_branch(work);
+}
+
 /* Returns why it cannot, or NULL. Nothing on the branch may be lost but what we put there. */
 static const char *move_wanted(struct sl__work *work, const char *tip)
 {
@@ -89,9 +113,7 @@ static void move_branch(struct sl__work *work, const char *head, const char *fil
         return;
 
     const char *refusal = work->wanted && !work->refusal ? move_wanted(work, tip) : work->refusal;
-    const char *branch = work->wanted && !refusal ? work->wanted : own_branch(work);
-    if (branch != work->wanted)
-        sl__git(git, SL_WORDS("update-ref", "-m", "sandloop", ref_of(git, branch), tip));
+    const char *branch = work->wanted && !refusal ? work->wanted : move_own(work, tip);
     if (git->failure.status != SL_OK)
         return;
     work->refusal = refusal;

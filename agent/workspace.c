@@ -57,7 +57,7 @@ static sl_status run_on_host(struct script *script, struct sl__arena *arena, sl_
     struct sl__buffer output = {.limit = MOST_OUTPUT};
     struct sl__program program = {SL_WORDS("/bin/sh", "-c", script->text), script->env,
                                   script->input, sl__collect_output, &output};
-    sl_status rc = sl__program_run(&program, err);
+    sl_status rc = sl__program_run(&program, sl_after_ms(SL_GIT_MS), err);
 
     script->exit_code = program.exit_code;
     script->output = sl__arena_bytes(arena, sl__buffer_bytes(&output));

@@ -167,9 +167,9 @@ static sl_status agent(struct sl__cli *cli, sl_error *err)
 const struct sl__subcommand sl__agent_command = {
     .name = "agent",
     .operands = "[-- PROGRAM [ARGUMENT...]]",
-    .summary = "Run a coding agent on a git repository, and get its commits back",
+    .summary = "Run a coding agent on a git repository",
     .details = "Name an agent with --agent, or give any program after --. Its progress goes to\n"
-               "stderr, and its commits and diff to stdout. Work that cannot be merged stays on a\n"
+               "stderr, and its commits and diff to stdout. Work that is not merged stays on a\n"
                "branch. --set takes only keys under `sandbox`. docs/agents.md has more.\n"
                "\n"
                "Example:\n"

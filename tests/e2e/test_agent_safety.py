@@ -96,7 +96,7 @@ def call_from_a_hook(repo):
 
 def ignore_a_file(repo):
     repo.write(".git/info/exclude", ".env\n")
-    repo.write(".env", "the only copy\n")
+    repo.write("new/.env", "the only copy\n")
 
 
 def setting(key, value):
@@ -113,7 +113,7 @@ HAZARDS = {
     "program of a filter": (setting("filter.f.clean", "sh tools/f %f"), "plant tools/f"),
     "attribute": (setting("filter.f.smudge", "false"), "echo '* filter=f' >.gitattributes"),
     "bare repository": (lambda repo: None, "git init -q --bare --template= docs"),
-    "ignored file": (ignore_a_file, "echo theirs >.env"),
+    "ignored file": (ignore_a_file, "mkdir new; echo theirs >new/.env"),
 }
 
 
@@ -133,6 +133,13 @@ def test_what_git_would_run_or_lose_waits_on_a_branch(repo, hazard, strategy):
     repo.assert_untouched()
     use_git(repo)
     assert not mark.exists()
+
+
+def test_ignored_files_beside_other_new_ones(repo):
+    ignore_a_file(repo)
+    assert repo.agent("mkdir new; touch new/beside").json["merged"]
+    repo.agent("echo theirs >new/.env", status=1)
+    assert repo.read("new/.env") == "the only copy\n"
 
 
 def test_other_work_is_merged_and_the_users_hooks_do_not_run_on_it(repo):

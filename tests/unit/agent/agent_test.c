@@ -32,7 +32,7 @@ static void set_up(struct fixture *fixture)
                  "--allow-empty -qm Start",
                  fixture->folder),
         SL_WORDS("PATH=/usr/bin:/bin"), .on_output = sl__collect_output, .context = &output};
-    assert_ok(sl__program_run(&init, &err));
+    assert_ok(sl__program_run(&init, soon(), &err));
     assert_int_equal(init.exit_code, 0);
     sl__buffer_free(&output);
     assert_ok(sl__git_open(&fixture->git, &fixture->arena, fixture->folder, &err));

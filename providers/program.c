@@ -1,4 +1,4 @@
-#include "agent/program.h"
+#include "providers/program.h"
 
 #include "runtime/child.h"
 #include "runtime/error.h"
@@ -6,6 +6,10 @@
 
 #include <sys/socket.h>
 #include <unistd.h>
+
+enum {
+    STDERR_GRACE_MS = 1000 /* a child that it leaves behind may hold that open */
+};
 
 struct running {
     struct sl__program *program;
@@ -72,16 +76,17 @@ static sl_status keep_complaint(void *context, sl_bytes bytes)
     return SL_OK;
 }
 
-static sl_status listen_to_stderr(void *context, sl_error *err)
+static sl_status listen_to_stderr(void *context, sl_error *err SL_UNUSED)
 {
     const struct running *running = context;
 
-    return drain(running, STDERR_FILENO, keep_complaint, running->program, err);
+    drain(running, STDERR_FILENO, keep_complaint, running->program, NULL);
+    return SL_OK;
 }
 
-sl_status sl__program_run(struct sl__program *program, sl_error *err)
+sl_status sl__program_run(struct sl__program *program, sl_deadline deadline, sl_error *err)
 {
-    struct running running = {program, .deadline = sl_after_ms(SL_GIT_MS)};
+    struct running running = {program, .deadline = deadline};
     sl_scope *scope = NULL;
 
     sl_status rc = sl_cancelled() ? sl__explain(err, SL_ECANCELED) : start(&running, err);
@@ -95,15 +100,16 @@ sl_status sl__program_run(struct sl__program *program, sl_error *err)
         rc = drain(&running, STDOUT_FILENO, program->on_output, program->context, err);
     if (rc == SL_OK)
         rc = sl__explain(err, sl__child_wait(&program->exit_code, running.child, running.deadline));
-    if (rc != SL_OK && scope)
+    if (rc == SL_OK)
+        sl_scope_wait(scope, sl_after_ms(STDERR_GRACE_MS));
+    if (scope)
         sl_scope_cancel(scope);
-
-    sl_status helped = sl_scope_close(scope, rc == SL_OK ? err : NULL);
+    sl_scope_close(scope, NULL);
     sl__child_close(running.child);
     for (size_t i = 0; i < SL_COUNT(running.streams); i++)
         sl__socket_close(running.streams[i]);
     sl__flatten(program->complaint);
-    return rc == SL_OK ? helped : rc;
+    return rc;
 }
 
 sl_status sl__collect_output(void *buffer, sl_bytes bytes)
