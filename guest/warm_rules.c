@@ -83,8 +83,7 @@ const char *sl__warm_argv_obstacle(const char *const *parent, const char *const 
     return obstacle || same ? obstacle : "its interpreter or options are not the warm one's";
 }
 
-/* The last of `list` that has the key of `pair`, or "". */
-static const char *in_force(const char *const *list, const char *pair)
+const char *sl__warm_in_force(const char *const *list, const char *pair)
 {
     size_t key_size = strcspn(pair, "=") + 1;
     const char *found = "";
@@ -106,11 +105,11 @@ static bool is_read_at_start(const char *pair)
 const char *sl__warm_env_obstacle(const char *const *parent, const char *const *env)
 {
     for (const char *const *pair = parent; pair && *pair; pair++) {
-        if (strcmp(in_force(parent, *pair), in_force(env, *pair)) != 0)
+        if (strcmp(sl__warm_in_force(parent, *pair), sl__warm_in_force(env, *pair)) != 0)
             return *pair;
     }
     for (const char *const *pair = env; pair && *pair; pair++) {
-        if (is_read_at_start(*pair) && !*in_force(parent, *pair))
+        if (is_read_at_start(*pair) && !*sl__warm_in_force(parent, *pair))
             return *pair;
     }
     return NULL;

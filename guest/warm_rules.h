@@ -14,4 +14,7 @@ const char *sl__warm_argv_obstacle(const char *const *parent, const char *const 
 /* A "KEY=VALUE" of either list that Python would have had to start with, or without. */
 const char *sl__warm_env_obstacle(const char *const *parent, const char *const *env);
 
+/* The last of `list` that has the key of `pair`, or "". */
+const char *sl__warm_in_force(const char *const *list, const char *pair);
+
 #endif

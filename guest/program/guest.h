@@ -23,6 +23,7 @@ struct settings {
     uint64_t sampled_memory;
     const char **warm_argv;
     const char **warm_env;
+    size_t variables; /* how many the guest had then */
 };
 
 /* Serve the host until it goes or the time to live ends. */

@@ -35,15 +35,14 @@ bool map_ids(pid_t child, uid_t uid, gid_t gid, uid_t outer_uid, gid_t outer_gid
     return mapped;
 }
 
+/* A warm parent is never root: /proc gives its forks' closed files to the root that it knows. */
 static uid_t inner_id(const struct plan *plan)
 {
-    return plan->as_root ? 0 : SL__SANDBOX_ID;
+    return plan->as_root && !plan->parent_number ? 0 : SL__SANDBOX_ID;
 }
 
-bool take_inner_ids(const struct plan *plan)
+bool take_ids(uid_t id)
 {
-    uid_t id = inner_id(plan);
-
     return syscall(SYS_setresgid, id, id, id) == 0 && syscall(SYS_setresuid, id, id, id) == 0;
 }
 
@@ -62,7 +61,8 @@ static bool enter_namespaces(const struct plan *plan)
 {
     int namespaces = CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP;
 
-    if (!take_inner_ids(plan) || unshare(namespaces | (plan->network ? 0 : CLONE_NEWNET)) != 0 ||
+    if (!take_ids(inner_id(plan)) ||
+        unshare(namespaces | (plan->network ? 0 : CLONE_NEWNET)) != 0 ||
         sethostname("sandbox", sizeof "sandbox" - 1) != 0 || (!plan->network && !raise_loopback()))
         return refuse(plan->channel, SL__REFUSED_NAMESPACES, "make namespaces");
     return true;
@@ -142,7 +142,7 @@ static _Noreturn void become_nested_guest(struct plan *plan)
     uid_t id = inner_id(plan);
 
     prctl(PR_SET_DUMPABLE, 1);
-    if (!map_ids(0, id, id, id, id)) {
+    if (!map_ids(0, id, id, SL__SANDBOX_ID, SL__SANDBOX_ID)) {
         refuse(plan->channel, SL__REFUSED_NAMESPACES, "map ids in a nested user namespace");
         _exit(1);
     }

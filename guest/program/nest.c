@@ -43,7 +43,7 @@ pid_t fork_nested(struct plan *plan, void (*become)(struct plan *plan))
     pid_t joiner = vfork();
     if (joiner == 0) {
         bool joined = setns(nest->user, CLONE_NEWUSER) == 0 &&
-                      setns(nest->pids, CLONE_NEWPID) == 0 && take_inner_ids(plan);
+                      setns(nest->pids, CLONE_NEWPID) == 0 && take_ids(SL__SANDBOX_ID);
         pid_t insider = joined ? vfork() : -1;
 
         if (insider == 0) {

@@ -77,6 +77,7 @@ static void plan_python(sl_bytes setup)
 
     for (const char *const *pair = settings.warm_env; *pair; pair++)
         putenv((char *)*pair);
+    setenv("LD_BIND_NOW", "parent", 0); /* or each fork would look up the same symbols */
     append_all(&count, settings.warm_argv);
     append_all(&count, (const char *[]){"/dev/fd/5", AS_TEXT(SYS_setns), NULL});
     append_all(&count, preload);
@@ -175,10 +176,8 @@ static bool start_and_await_python(void)
     return parent.python > 0 && attend(false, -1);
 }
 
-static void bury_python(void)
+static void forget_python(void)
 {
-    if (parent.python > 0)
-        kill(parent.python, SIGKILL);
     close_if_open(&parent.output);
     close_if_open(&parent.alive);
 }
@@ -206,7 +205,7 @@ _Noreturn void tend_parent(struct surroundings given)
     for (;;) {
         if (is_ready)
             attend(true, -1);
-        bury_python();
+        forget_python();
         if (!is_ready)
             attend(false, RETRY_MS);
         is_ready = start_and_await_python();

@@ -60,7 +60,8 @@ bool enter_new_root(struct plan *plan);
 /* isolate.c: start the guest in new namespaces. Returns its pid, or -1. */
 pid_t start_isolated(struct plan *plan);
 
-bool take_inner_ids(const struct plan *plan);
+/* As both uid and gid. Safe after vfork(). */
+bool take_ids(uid_t id);
 
 /* Map one uid and one gid in the user namespace of `child`, which is 0 for the caller. */
 bool map_ids(pid_t child, uid_t uid, gid_t gid, uid_t outer_uid, gid_t outer_gid);

@@ -133,6 +133,8 @@ bool set_up(sl_bytes fields)
             settings.sampled_memory = number(text);
     }
     setenv("PATH", SL__SANDBOX_PATH, 0);
+    while (environ[settings.variables])
+        settings.variables++;
     if (!make_folders(workdir))
         return false;
     renew();

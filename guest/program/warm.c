@@ -45,6 +45,15 @@ static void add_all(struct message *message, char tag, const char *const *list)
         add_field(message, tag, *list++);
 }
 
+/* Leaves out those that the parent has started with. */
+static void add_variables(struct message *message, const char *const *pairs)
+{
+    for (; *pairs; pairs++) {
+        if (!*sl__warm_in_force(settings.warm_env, *pairs))
+            add_field(message, SL__COMMAND_ENV, *pairs);
+    }
+}
+
 /* Returns false if the command does not suit the parent. */
 static bool describe(struct message *message, sl_bytes fields)
 {
@@ -60,8 +69,8 @@ static bool describe(struct message *message, sl_bytes fields)
     if (suits) {
         snprintf(limit, sizeof limit, "%llu", (unsigned long long)process_limit());
         add_all(message, SL__COMMAND_ARG, argv + skipped);
-        add_all(message, SL__COMMAND_ENV, (const char *const *)environ);
-        add_all(message, SL__COMMAND_ENV, env);
+        add_variables(message, (const char *const *)environ + settings.variables);
+        add_variables(message, env);
         add_all(message, SL__COMMAND_CWD, cwd);
         add_field(message, SL__SETUP_PROCESSES, limit);
     }

@@ -46,6 +46,8 @@ static uint64_t exact_memory(struct process_table table)
         char path[64];
         char text[2048];
 
+        if (p->parent == 0 && has_warm_keeper()) /* that keeper: its pages are the warm parent's */
+            continue;
         snprintf(path, sizeof path, "/proc/%d/smaps_rollup", p->live_thread);
         if (!read_text(text, sizeof text, AT_FDCWD, path) && errno == EACCES)
             own += p->resident;

@@ -5,6 +5,48 @@ import shutil
 import subprocess
 
 import pytest
+from conftest import Sandloop
+
+# Only a warm interpreter has this module before its program imports it.
+WARM = {"warm": True, "preload": ["colorsys"]}
+INSIST_ON_WARM = "import sys; sys.modules['colorsys']\n"
+
+
+class Warm(Sandloop):
+    """For this user, the helpers below start every program as a fork of a warm interpreter."""
+
+
+@pytest.fixture(params=["cold", "warm"])
+def each_way(each_user, request):
+    return Warm(**vars(each_user)) if request.param == "warm" else each_user
+
+
+def through_warm_python(words):
+    become = """import os, signal
+for ignored in signal.SIGPIPE, signal.SIGXFSZ: signal.signal(ignored, signal.SIG_DFL)
+os.execvp(sys.argv[1], sys.argv[1:])"""
+    return ["python3", "-c", INSIST_ON_WARM + become, *words]
+
+
+def run_once(user, words, sandbox, *, stdin=None, status=0, **options):
+    """As `sandloop exec`, which has no warm interpreter: for a Warm user it takes a job."""
+    if not isinstance(user, Warm):
+        return user(
+            "exec", *settings(**sandbox), "--", *words, stdin=stdin, status=status, **options
+        )
+    job = {
+        "tasks": [{"id": "a", "words": words, "input": stdin or ""}],
+        "run": words
+        if words[0] == "python3"
+        else through_warm_python([f"{{{{words.{index}}}}}" for index in range(len(words))]),
+        "stdin": INSIST_ON_WARM * (words[0] == "python3") + "{{input}}",
+        "sandbox": sandbox,
+    }
+    shutil.rmtree(user.folder / "once", ignore_errors=True)
+    user("run", user.write("once.yaml", json.dumps(job | WARM)), "--out", "once", **options)
+    result = json.loads((user.folder / "once/results.jsonl").read_text())
+    assert result["exit_code"] == status, result
+    return subprocess.CompletedProcess(words, status, result["stdout"], result["stderr"])
 
 
 def busybox_root(parent):
@@ -26,13 +68,12 @@ def settings(**sandbox):
 
 def shell(user, script, /, *, status=0, env=None, **sandbox):
     """Run a script in a new sandbox. It stops at its first failing command."""
-    words = ("exec", *settings(**sandbox), "--", "sh", "-ec", script)
-    return user(*words, status=status, env=env)
+    return run_once(user, ["sh", "-ec", script], sandbox, status=status, env=env)
 
 
 def python(user, program, /, *, env=None, **sandbox):
     """The stdout of a program that must succeed."""
-    return user("exec", *settings(**sandbox), "--", "python3", "-", stdin=program, env=env).stdout
+    return run_once(user, ["python3", "-"], sandbox, stdin=program, env=env).stdout
 
 
 def write_job(user, scripts, **keys):
@@ -42,8 +83,10 @@ def write_job(user, scripts, **keys):
         "files": {"main.sh": "{{script}}"},
         "run": ["sh", "-e", "main.sh"],
         "timeout": "60s",
-    }
-    return user.write("job.yaml", json.dumps(job | keys, default=str))
+    } | keys
+    if isinstance(user, Warm):
+        job |= WARM | {"run": through_warm_python(job["run"])}
+    return user.write("job.yaml", json.dumps(job, default=str))
 
 
 def score(user, scripts, *flags, env=None, **keys):

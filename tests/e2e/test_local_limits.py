@@ -1,5 +1,6 @@
 """A `local` sandbox that runs wild fails alone, and none outlives sandloop."""
 
+# ruff: noqa: F811
 import contextlib
 import json
 import os
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from conftest import processes_with, wait_until
-from local_support import score, write_job
+from local_support import each_way, score, write_job  # noqa: F401
 
 LIMITS = {"memory": "128M", "processes": 64, "disk": "16M"}
 
@@ -68,11 +69,11 @@ def cgroup(request):
     return {"SANDLOOP_CGROUP": request.param}
 
 
-def test_each_fails_its_own_attempt_and_no_other(each_user, cgroup):
+def test_each_fails_its_own_attempt_and_no_other(each_way, cgroup):
     scripts = {}
     for name, (script, _) in WILD.items():
         scripts |= {name: script, f"beside_{name}": RIGHT}
-    results = score(each_user, scripts, "--jobs", len(scripts), env=cgroup, sandbox=LIMITS)
+    results = score(each_way, scripts, "--jobs", len(scripts), env=cgroup, sandbox=LIMITS)
 
     for name, (_, (verdict, reason, complaint)) in WILD.items():
         assert (results[name]["verdict"], results[name]["reason"]) == (verdict, reason), name
@@ -80,20 +81,20 @@ def test_each_fails_its_own_attempt_and_no_other(each_user, cgroup):
         assert results[f"beside_{name}"]["verdict"] == "passed", results[f"beside_{name}"]
 
 
-def test_a_spinning_flood_times_out_alone(each_user, cgroup):
+def test_a_spinning_flood_times_out_alone(each_way, cgroup):
     tasks = [{"id": "flood", "script": flood("while True: pass"), "timeout": 2}]
     tasks += [{"id": name, "script": RIGHT, "timeout": 60} for name in "abc"]
     limits = LIMITS | {"memory": "512M"}
     keys = {"tasks": tasks, "timeout": "{{timeout}}", "sandbox": limits}
-    results = score(each_user, {}, "--jobs", len(tasks), env=cgroup, **keys)
+    results = score(each_way, {}, "--jobs", len(tasks), env=cgroup, **keys)
 
     verdicts = {name: result["verdict"] for name, result in results.items()}
     assert verdicts == {"flood": "timeout", "a": "passed", "b": "passed", "c": "passed"}
 
 
-def test_the_process_limit_is_exact_and_each_sandboxs_own(each_user):
+def test_the_process_limit_is_exact_and_each_sandboxs_own(each_way):
     scripts = dict.fromkeys("abc", flood("import time; time.sleep(1)"))
-    results = score(each_user, scripts, "--jobs", 3, sandbox={"processes": 20})
+    results = score(each_way, scripts, "--jobs", 3, sandbox={"processes": 20})
     assert [result["stdout"] for result in results.values()] == ["19\n"] * 3
 
 
@@ -120,22 +121,28 @@ def cgroups_of(pids):
     return [Path(f"/sys/fs/cgroup/{controller}{path}") for controller, path in places]
 
 
-@pytest.mark.parametrize("provider", ["local", "host"])
-def test_nothing_survives_kill_9(each_user, provider):
+@pytest.mark.parametrize(
+    ("provider", "each_way"),
+    [("local", "cold"), ("local", "warm"), ("host", "cold")],
+    indirect=["each_way"],
+)
+def test_nothing_survives_kill_9(each_way, provider):
     marker = f"600.{uuid.uuid4().int}"
     sleep = "sleep $MARKER"
     script = f"mkdir -p a/b; chmod 0 a; trap '' TERM HUP; (setsid {sleep} &); {sleep} & {sleep}"
-    job = write_job(each_user, dict.fromkeys("abcdef", script), env={"MARKER": marker})
-    temporary = each_user.write("tmp/kept", "").parent
-    facts = json.loads(each_user("provider", "doctor", provider, "--json").stdout)["facts"]
+    job = write_job(each_way, dict.fromkeys("abcdef", script), env={"MARKER": marker})
+    temporary = each_way.write("tmp/kept", "").parent
+    facts = json.loads(each_way("provider", "doctor", provider, "--json").stdout)["facts"]
 
     words = ("run", job, "--provider", provider, "--jobs", 4, "--out", "out")
-    with each_user.start(*words, env={"TMPDIR": temporary}) as process:
+    with each_way.start(*words, env={"TMPDIR": temporary}) as process:
         try:
             wait_until(lambda: len(processes_with(marker)) == 12)
             started = descendants(process.pid)
             cgroups = cgroups_of(processes_with(marker))
             assert set(processes_with(marker)) < set(started)
+            owners = {os.stat(f"/proc/{pid}").st_uid for pid in processes_with(marker)}
+            assert owners == {each_way.uid or (65534 if provider == "local" else 0)}
             assert len(os.listdir(temporary)) == (5 if provider == "host" else 1)
             assert sum(map(Path.exists, cgroups)) == 4 * ("cgroup" in facts.get("memory_limit", ""))
         finally:
@@ -146,11 +153,11 @@ def test_nothing_survives_kill_9(each_user, provider):
     assert not any(map(Path.exists, cgroups))
 
 
-def test_kill_9_amid_creates_leaves_nothing(each_user):
+def test_kill_9_amid_creates_leaves_nothing(each_way):
     marker = uuid.uuid4().hex
-    job = write_job(each_user, {"a": ""}, repeat=5000, run=["sh", "-c", "sleep 600 &", marker])
-    journal = each_user.folder / "out/results.jsonl"
-    with each_user.start("run", job, "--jobs", 16, "--out", "out") as process:
+    job = write_job(each_way, {"a": ""}, repeat=5000, run=["sh", "-c", "sleep 600 &", marker])
+    journal = each_way.folder / "out/results.jsonl"
+    with each_way.start("run", job, "--jobs", 16, "--out", "out") as process:
         try:
             wait_until(lambda: journal.exists() and journal.stat().st_size > 0)
             started = descendants(process.pid)
