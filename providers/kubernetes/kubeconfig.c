@@ -151,7 +151,7 @@ static sl_status find(const struct sl__value **out, const struct files *files, c
 static const char *path_in(struct sl__arena *arena, const struct sl__value *map, const char *key)
 {
     const char *path = given(map, key);
-    const char *file = path ? map->place.source : "";
+    const char *file = map ? map->place.source : "";
     const char *slash = strrchr(file, '/');
 
     if (!path || *path == '/' || !slash)

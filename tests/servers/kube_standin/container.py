@@ -53,7 +53,6 @@ class Container:
         self.pid = 0
 
     async def start(self, mounts: dict[str, Path], own_network: bool) -> None:
-        """Returns once its program runs, or has ended."""
         reading, writing = os.pipe()
         words = command_line(self.spec, mounts, own_network)
         self._process = subprocess.Popen(
@@ -64,13 +63,17 @@ class Container:
             start_new_session=True,
         )
         os.close(writing)
-        with open(reading, "rb") as info:  # noqa: ASYNC230 (it is a pipe that is ready)
+        with open(reading, "rb") as info:
             await ready(reading)
             self.pid = json.loads(info.read())["child-pid"]
         self._ending = asyncio.create_task(finish(self._process))
+
+    async def await_program(self) -> None:
+        """Until then bubblewrap is still making its root."""
+        pause = 0.002
         with contextlib.suppress(OSError):
             while Path(f"/proc/{self.pid}/comm").read_text() == "bwrap\n":
-                await asyncio.sleep(0.003)
+                await asyncio.sleep(pause := min(2 * pause, 0.5))
 
     @property
     def is_running(self) -> bool:
@@ -95,6 +98,7 @@ class Container:
         """Its exit code."""
         limit = memory_limit(self.spec)
         while limit <= LARGEST_WATCHED_MEMORY and self.is_running:
+            await self.await_program()
             if self._memory() > limit:
                 self.out_of_memory = True
                 self.signal(signal.SIGKILL)

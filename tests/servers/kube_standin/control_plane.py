@@ -97,6 +97,7 @@ class ControlPlane:
             "--service-account-signing-key-file=stranger.key",
             *("--kubelet-client-certificate=client.pem", "--kubelet-client-key=client.key"),
             "--kubelet-preferred-address-types=InternalIP",
+            "--enable-priority-and-fairness=false",  # its waits would depend on the machine's load
             "--disable-admission-plugins=TaintNodesByCondition",  # no controller would lift it
             # Or kubectl's exec would reach the node as SPDY. sandloop's is never translated.
             "--feature-gates=TranslateStreamCloseWebsocketRequests=false",

@@ -75,6 +75,10 @@ class Cluster:
         usual = {"server": self.url, "certificate-authority": str(self.plane.folder / "ca.pem")}
         return kubeconfig(usual | cluster, user or {"token": self.token}, self.namespace)
 
+    def bypass_proxy(self) -> None:
+        """For a test that needs neither rules nor records, and many pods or bytes."""
+        Path(os.environ["KUBECONFIG"]).write_text(self.kubeconfig(server=self.plane.url))
+
     def pods(self) -> list[dict[str, Any]]:
         """Those that the API server has, and has not been asked to delete."""
         found = self.plane.call("GET", f"{self.path}/pods")["items"]

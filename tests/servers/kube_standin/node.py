@@ -44,7 +44,6 @@ class Pod:
     object: dict[str, Any]
     container: Container
     deleted: asyncio.Event = field(default_factory=asyncio.Event)
-    execs: int = 0
 
     @property
     def path(self) -> str:
@@ -174,9 +173,10 @@ class Node(Background):
 
     async def _exec(self, request: web.Request) -> web.StreamResponse:
         pod = self.pods.get((request.match_info["namespace"], request.match_info["pod"]))
+        if pod:
+            await pod.container.await_program()
         if not pod or not pod.container.is_running:
             raise web.HTTPInternalServerError(text="container not found")
-        pod.execs += 1
         return await serve_exec(request, pod.container)
 
     async def _listen(self) -> int:

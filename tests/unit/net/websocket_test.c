@@ -40,7 +40,7 @@ static void append_message(struct sl__buffer *wire, struct sl__buffer *story, sl
                            uint64_t *seed)
 {
     int opcode = 1 + (int)random_below(seed, 2);
-    struct sl__websocket_piece piece = {opcode};
+    struct sl__websocket_piece piece = {(enum sl__websocket_opcode)opcode};
 
     for (uint64_t frames = 1 + random_below(seed, 3); frames > 0; frames--, opcode = 0) {
         sl_bytes ping = {noise.data, random_below(seed, 126)};
