@@ -10,6 +10,7 @@ import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+import pytest
 from conftest import processes_with, wait_until
 from jobs import write_job
 
@@ -192,6 +193,7 @@ class OnEveryProviderThatSuspends(OnEveryProvider):
     def check_abandoned(self, keeper):
         wait_until(lambda: keeper.states() == 2 * keeper.at_rest)
 
+    @pytest.mark.whole_engine
     def test_gc_spares_the_kept_and_removes_what_a_killed_run_left(self, keeper):
         kept = keeper.keep({"run": "echo x > /tmp/outside; exit 1"})
         provider = keeper.flags[:2]
