@@ -63,6 +63,7 @@ struct sl__driver {
     const char *const *options;         /* the keys of sl_sandbox_opts.options that it takes */
     uint64_t advice_for;                /* capabilities that it lacks, and has advice about */
     const char *advice;
+    void *context; /* of one that is made at run time: what `open` finds in *state */
 
     /* Optional: work out settings that come from files. It runs on the pool. */
     sl_status (*discover)(struct sl__settings *settings, sl_error *err);

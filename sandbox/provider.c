@@ -94,7 +94,8 @@ sl_status sl__provider_open(sl_provider **out, const struct sl__driver *driver,
     sl_provider *provider = malloc(sizeof *provider);
     if (!provider)
         return sl__no_memory(err);
-    *provider = (sl_provider){.driver = driver, .info = driver->info, .sink = known.sink};
+    *provider = (sl_provider){
+        .driver = driver, .state = driver->context, .info = driver->info, .sink = known.sink};
 
     sl_error failure;
     if (set_up(provider, &known, deadline, &failure) != SL_OK) {

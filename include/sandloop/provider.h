@@ -53,7 +53,8 @@ typedef struct sl_provider_opts {
 /* clang-format on */
 
 /**
- * Get a provider ready. Waits. `name` NULL means "local", and `opts` may be NULL.
+ * Get a provider ready. Waits. `name` is a built-in provider or an installed plugin. NULL means the
+ * user's default, which is "local" unless they have chosen another. `opts` may be NULL.
  * The caller owns *out, which any task of the same runtime may use. On failure it is NULL.
  */
 SL_API sl_status sl_provider_open(sl_provider **out, const char *name, const sl_provider_opts *opts,
