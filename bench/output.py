@@ -11,11 +11,12 @@ from tools import PROGRAMS, SANDLOOP, bwrap, peak_bytes, self_timed, weighed
 
 BYTES = 2_000_000_000
 SOURCE = ["head", "-c", str(BYTES), "/dev/zero"]
+BLOCKS = ["dd", "if=/dev/zero", "bs=1000000", f"count={BYTES // 1_000_000}", "status=none"]
 
 
-def prepare_callback(_: Setting) -> Contest:
+def prepare_callback(source: Command, _: Setting) -> Contest:
     contenders = {
-        name: functools.partial(self_timed, [PROGRAMS / "output_work", way, *SOURCE])
+        name: functools.partial(self_timed, [PROGRAMS / "output_work", way, *source])
         for name, way in (("sandloop", "sandbox"), ("plain pipe", "pipe"))
     }
     return Contest(contenders, expected=BYTES, units=BYTES / 1e6)
@@ -39,8 +40,15 @@ COMPARISONS = [
         "output",
         "take 2 GB of a local command's output in a callback",
         "MB",
-        prepare_callback,
+        functools.partial(prepare_callback, SOURCE),
         [Target("plain pipe", 0.5)],
+    ),
+    Comparison(
+        "output-blocks",
+        "the same from a command that writes 1 MB at a time",
+        "MB",
+        functools.partial(prepare_callback, BLOCKS),
+        [Target("plain pipe")],
     ),
     Comparison(
         "output-exec",
