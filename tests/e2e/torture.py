@@ -100,7 +100,6 @@ def choose(count, most):
 
 
 def torture(rack, kind, most=None):
-    rack.run(kind, 0)  # it may fill a cache
     faults = {}
     for point in choose(rack.run(kind, 0), most):
         try:
