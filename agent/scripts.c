@@ -81,33 +81,43 @@
     "git add -A --ignore-errors || [ $? = 1 ]\n"                                                   \
     "files=$(git write-tree)\n"
 
-/* Python's caches differ from one sandbox to the next, so a patch to one would not apply. */
-#define IGNORE_CACHES                                                                              \
+/* Before the files are added a second time, whatever the agent has locked is opened. */
+#define ADD_ALL_FILES                                                                              \
+    "add_files() {\n" ADD_FILES "}\n"                                                              \
+    "add_files\n"                                                                                  \
+    "if grep -q 'Permission denied' \"$scratch/log\"; then\n"                                      \
+    "    chmod -R u+rX . 2>/dev/null || :\n"                                                       \
+    "    exec 2>\"$scratch/log\"\n"                                                                \
+    "    add_files\n"                                                                              \
+    "fi\n"
+
+#define EXCLUDE                                                                                    \
     "info=$(git rev-parse --git-path info)\n"                                                      \
     "mkdir -p \"$info\"\n"                                                                         \
-    "printf '\\n__pycache__/\\n' >>\"$info/exclude\"\n"
+    "printf '\\n%s\\n' \"$excluded\" >>\"$info/exclude\"\n"
 
-const char sl__script_check_out[] = BEGIN
-    "if [ -n \"$alone\" ] && [ -n \"$(ls -A)\" ]; then\n"
-    "    echo \"the workdir $tree is not empty\" >&2\n"
-    "    exit 1\n"
-    "fi\n" MAKE_REPOSITORY "[ -z \"$shallow\" ] || printf %s \"$shallow\" >\"$gitdir/shallow\"\n"
-    "if [ -n \"$objects\" ]; then\n"
-    "    printf '%s\\n' \"$objects\" >\"$gitdir/objects/info/alternates\"\n"
-    "else\n"
-    "    git index-pack --stdin >/dev/null\n"
-    "fi\n"
-    "git symbolic-ref HEAD \"refs/heads/$branch\"\n"
-    "git update-ref HEAD \"$base\"\n"
-    "git read-tree --reset -u \"$start\"\n"
-    "[ \"$start\" = \"$base\" ] || git reset -q\n";
+const char sl__script_check_out[] =
+    BEGIN "if [ -n \"$alone\" ] && [ -n \"$(ls -A)\" ]; then\n"
+          "    echo \"the workdir $tree is not empty\" >&2\n"
+          "    exit 1\n"
+          "fi\n" MAKE_REPOSITORY EXCLUDE
+          "[ -z \"$shallow\" ] || printf %s \"$shallow\" >\"$gitdir/shallow\"\n"
+          "if [ -n \"$objects\" ]; then\n"
+          "    printf '%s\\n' \"$objects\" >\"$gitdir/objects/info/alternates\"\n"
+          "else\n"
+          "    git index-pack --stdin >/dev/null\n"
+          "fi\n"
+          "git symbolic-ref HEAD \"refs/heads/$branch\"\n"
+          "git update-ref HEAD \"$base\"\n"
+          "git read-tree --reset -u \"$start\"\n"
+          "[ \"$start\" = \"$base\" ] || git reset -q\n";
 
-const char sl__script_baseline[] = BEGIN MAKE_REPOSITORY IGNORE_CACHES ADD_FILES
+const char sl__script_baseline[] = BEGIN MAKE_REPOSITORY EXCLUDE ADD_FILES
     "[ \"$files\" = \"$(git rev-parse -q --verify 'HEAD^{tree}')\" ] ||\n"
     "    git commit -q --no-verify --allow-empty -m 'Set up the task'\n"
     "git rev-parse HEAD\n";
 
-const char sl__script_bundle[] = BEGIN FIND_HEAD USE_OUT ADD_FILES
+const char sl__script_bundle[] = BEGIN FIND_HEAD USE_OUT EXCLUDE ADD_ALL_FILES
     "work=$(git commit-tree -p \"$head\" -m 'Save uncommitted work' \"$files\")\n"
     "git update-ref refs/work \"$work\"\n"
     "{\n"
@@ -119,7 +129,7 @@ const char sl__script_bundle[] = BEGIN FIND_HEAD USE_OUT ADD_FILES
     "done\n"
     "git bundle create -q \"$scratch/made\" --glob='refs/*' \"^$base\"\n" FINISH;
 
-const char sl__script_patch[] = BEGIN FIND_HEAD USE_OUT IGNORE_CACHES ADD_FILES
+const char sl__script_patch[] = BEGIN FIND_HEAD USE_OUT EXCLUDE ADD_ALL_FILES
     "git diff-tree -p --binary --full-index \"$base\" \"$files\" >\"$scratch/made\"\n" FINISH;
 
 const char sl__script_apply[] = BEGIN "git apply --whitespace=nowarn || exit 1\n";

@@ -3,6 +3,7 @@
  *     tree, gitdir   the agent's files and its git directory
  *     objects        the host's objects, if they are borrowed
  *     base           the commit that the work is measured from
+ *     excluded       what else to ignore, as in .gitignore
  *     shallow        the contents of git's file of that name
  *     name, email    who commits */
 #ifndef SL_AGENT_SCRIPTS_H

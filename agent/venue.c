@@ -108,6 +108,8 @@ sl_status sl__venue_open(struct sl__workspace *space, enum sl__venue_kind kind,
     }
     if (rc == SL_OK)
         rc = sl_sandbox_open(&space->box, provider, &opts, sl_after_ms(CREATE_MS), err);
-    return rc == SL_OK ? sl__workspace_check_out(space, git, branch, session->start, alone, err)
-                       : rc;
+    if (rc != SL_OK)
+        return rc;
+    sl__workspace_exclude_mounts(space, &opts);
+    return sl__workspace_check_out(space, git, branch, session->start, alone, err);
 }

@@ -32,17 +32,43 @@ static void set(struct script *script, struct sl__arena *arena, const char *name
         sl__arena_printf(arena, "%s=%s", name, sl__or_empty(value));
 }
 
+static const char *tree_of(const struct sl__workspace *space)
+{
+    return space->tree ? space->tree : sl_sandbox_workdir(space->box);
+}
+
+void sl__workspace_exclude_mounts(struct sl__workspace *space, const sl_sandbox_opts *opts)
+{
+    struct sl__buffer patterns = {0};
+    size_t size = strlen(tree_of(space));
+
+    sl__buffer_puts(&patterns, sl__or_empty(space->excluded));
+    for (size_t i = 0; i < opts->mount_count; i++) {
+        const char *target = opts->mounts[i].target;
+
+        if (strncmp(target, tree_of(space), size) != 0 || target[size] != '/')
+            continue;
+        sl__buffer_puts(&patterns, "\n");
+        for (target += size; *target; target++)
+            sl__buffer_printf(&patterns, "%s%c", strchr("*?[\\ ", *target) ? "\\" : "", *target);
+    }
+    space->excluded = sl__arena_bytes(space->arena, sl__buffer_bytes(&patterns));
+    space->arena->failed |= patterns.status != SL_OK;
+    sl__buffer_free(&patterns);
+}
+
 static void describe(struct script *script, const struct sl__workspace *space)
 {
     struct sl__arena *arena = space->arena;
     const struct sl__git *git = space->git;
-    const char *tree = space->tree ? space->tree : sl_sandbox_workdir(space->box);
+    const char *tree = tree_of(space);
 
     set(script, arena, "tree", tree);
     set(script, arena, "gitdir",
         space->gitdir ? space->gitdir : sl__arena_printf(arena, "%s/.git", tree));
     set(script, arena, "objects", space->objects);
     set(script, arena, "scratch", space->scratch);
+    set(script, arena, "excluded", space->excluded);
     set(script, arena, "base", space->base);
     set(script, arena, "shallow", git ? git->shallow : NULL);
     set(script, arena, "name", git ? git->name : SL_GIT_NAME);

@@ -16,10 +16,15 @@ struct sl__workspace {
     const char *gitdir;
     const char *objects;
     const char *scratch;
+    const char *excluded;
     const char *base;
 
     const char *left_out; /* why files are missing from the last bundle or patch, or NULL */
 };
+
+/* Add to `excluded` the mounts that are inside the tree, which are not the agent's work. Does not
+ * wait. */
+void sl__workspace_exclude_mounts(struct sl__workspace *space, const sl_sandbox_opts *opts);
 
 /* Make the repository, on `branch` at `base`, with the files of the commit `start`. Only their
  * history is copied. With `alone`, a tree that has files already is refused. */

@@ -91,7 +91,12 @@ sl_status sl__digest_repo(struct sl__digest *digest, const char *path, sl_error 
 
 static struct sl__workspace workspace_of(struct sl__scene *scene)
 {
-    return (struct sl__workspace){&scene->result->arena, scene->box, sl__phase_name(scene->phase)};
+    /* Python's caches differ from one sandbox to the next, so a patch to one would not apply. */
+    struct sl__workspace space = {&scene->result->arena, scene->box, sl__phase_name(scene->phase),
+                                  .excluded = "__pycache__/"};
+
+    sl__workspace_exclude_mounts(&space, &scene->plan->sandbox.opts);
+    return space;
 }
 
 sl_status sl__agent_place_repo(struct sl__scene *scene, sl_error *err)

@@ -5,7 +5,7 @@ import signal
 import pytest
 from agent_support import AUTHOR, BINARY, BUSY, Repo, finish, on
 
-pytest_plugins = ["agent_support", "e2b_standin.fixture"]
+pytest_plugins = ["agent_support", "standin.fixture"]
 
 MOUNTING = ("local", "podman", "docker")
 
@@ -210,6 +210,18 @@ def test_isolated_work_stands_as_of_its_last_iteration_after_kill_9(repo):
 def test_files_outlive_the_agents_git_directory(place):
     place.agent("echo new >new; rm -rf .git/* ", "--branch", "wiped")
     assert place.git("diff", "--name-status", "main", "wiped") == "A\tnew"
+
+
+def test_work_comes_back_from_a_full_disk(repo):
+    repo.agent(BUSY + "cat /dev/zero >/tmp/full || :", "--isolated", "--set=sandbox.disk=2M")
+    repo.assert_has_busy_work("main")
+
+
+def test_locked_files_are_work_and_mounts_are_not(repo):
+    packages = repo.sandloop.write("packages/one", "").parent
+    script = "cp 'lib [x]/one' seen; commit Seen; mkdir d; touch d/f locked; chmod 0 d locked"
+    repo.agent(script, "--branch=b", f"--set=sandbox.mounts=['{packages}:/workspace/lib [x]']")
+    assert repo.git("diff", "--name-only", "main", "b").split() == ["d/f", "locked", "seen"]
 
 
 def test_other_branches_and_stashes_come_back(repo):

@@ -3,7 +3,7 @@
 import pytest
 from agent_support import PRELUDE, prints
 
-pytest_plugins = ["agent_support", "e2b_standin.fixture"]
+pytest_plugins = ["agent_support", "standin.fixture"]
 
 KEY = "made-up-key-0123456789"
 DONE = "<promise>COMPLETE</promise>"
