@@ -35,9 +35,16 @@ static sl_status attach(void *context, const char *const *args, sl_error *err)
         argv[count] = args[count - 1];
     argv[count] = heartbeat;
 
-    sl_status rc = text->has_guest ? SL_OK : text->ops->upload(text->context, path, err);
+    bool had_guest = text->has_guest;
+    sl_status rc = had_guest ? SL_OK : text->ops->upload(text->context, path, err);
+
     text->has_guest = rc == SL_OK;
-    return rc == SL_OK ? text->ops->start(text->context, argv, err) : rc;
+    if (rc == SL_OK)
+        rc = text->ops->start(text->context, argv, err);
+    if (rc != SL_EPROVIDER || err->fault != SL_FAULT_PERMANENT || !had_guest)
+        return rc;
+    text->has_guest = false; /* a cloud may refuse to start a program that a command has removed */
+    return passing(err, rc);
 }
 
 /* One that never spoke could not run, or a command has emptied /tmp since it last did. */

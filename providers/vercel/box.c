@@ -108,6 +108,8 @@ sl_status sl__vercel_remove(void *state, const char *id, sl_deadline deadline, s
     sl_status rc = sl__api_call(NULL, &vercel->api, (struct sl__api_request){"DELETE", target.text},
                                 deadline, err);
 
+    if (rc == SL_ELOST) /* it is still stopping */
+        sl__error_classify(err, SL_FAULT_REJECTED);
     return rc == SL_EPROVIDER_RESOURCE ? SL_OK : rc;
 }
 

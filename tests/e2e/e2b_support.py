@@ -20,7 +20,8 @@ def shell(sandloop, script, *flags, **options):
 
 
 def run(sandloop, job, *flags, **options):
-    return run_job(sandloop, job, "--provider", "e2b", *flags, **options)
+    """No attempt is tried again, as that would hide an error."""
+    return run_job(sandloop, {"retries": 0} | job, "--provider", "e2b", *flags, **options)
 
 
 def creates(standin):

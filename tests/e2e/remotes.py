@@ -23,6 +23,9 @@ STEPS = {
         "list": ("GET", "^/v2/sandboxes"),
         "destroy": ("DELETE", "^/sandboxes/"),
         "renew": ("POST", "/timeout$"),
+        "upload": ("POST", "^/files"),
+        "start": ("POST", "/Start$"),
+        "input": ("POST", "/SendInput$"),
     },
     "vercel": {
         "create": ("POST", "/v3/sandboxes"),
@@ -64,6 +67,18 @@ class Live:
     attempt: str
 
 
+class Census:
+    """Stands among the rules, and counts each attempt's sandboxes before every change."""
+
+    def __init__(self, remote):
+        self.remote = remote
+        self.most = 0
+
+    def draw(self, method, *_):
+        if method in ("POST", "DELETE"):
+            self.most = max([self.most, *Counter(b.attempt for b in self.remote.alive()).values()])
+
+
 class Remote:
     """The command, pointed at one provider. A subclass says what exists on the far side."""
 
@@ -76,6 +91,9 @@ class Remote:
     def set(self, **settings):
         for key, value in settings.items():
             self.env[f"SANDLOOP_{self.name}_{key}".upper()] = value
+
+    def wait_long_for_landings(self):
+        self.set(landing_time="10m")
 
     def rule(self, faults, method, path, **options):
         faults = [fault_proxy.Fault[PROXY_FAULTS.get(name, name)] for name in faults]
@@ -90,15 +108,23 @@ class Remote:
         reply = fault_proxy.Reply(status, b'{"message":"no"}')
         return self.fail(step, "REPLACE", reply=reply, **options)
 
-    def calls(self, step):
+    def is_step(self, record, step):
         method, path = STEPS[self.name][step]
-        return [r for r in list(self.records) if r.method == method and re.search(path, r.target)]
+        return record.method == method and re.search(path, record.target)
+
+    def calls(self, step):
+        return [record for record in list(self.records) if self.is_step(record, step)]
+
+    def steps(self, *names):
+        """The order in which these were asked for."""
+        return [name for each in list(self.records) for name in names if self.is_step(each, name)]
 
     def alive(self):
         raise NotImplementedError
 
-    def most_for_one_attempt(self):
-        return max(Counter(box.attempt for box in self.alive()).values(), default=0)
+    def take_census(self):
+        self.rules.insert(0, Census(self))
+        return self.rules[0]
 
     def __call__(self, *args, **options):
         return self.sandloop(*args, env=self.env, **options)
@@ -109,18 +135,20 @@ class Remote:
         return self("exec", *flags, "--", "sh", "-c", script, **options)
 
     def run(self, job, *flags, **options):
-        return run_job(self.sandloop, job, *self.flags, *flags, env=self.env, **options)
+        """No attempt is tried again, as that would hide an error."""
+        return run_job(
+            self.sandloop, {"retries": 0} | job, *self.flags, *flags, env=self.env, **options
+        )
 
     def start(self, job, *flags):
-        write_job(self.sandloop, job)
+        write_job(self.sandloop, {"retries": 0} | job)
         words = ("run", "job.yaml", "--out", "out", *self.flags, *flags)
         return self.sandloop.start(*words, env=self.env, text=True)
 
-    def hold(self, script="", *keys):
+    def hold(self, script="echo up; cat"):
         """Start a command that waits on its stdin, and return it once it has printed "up"."""
-        flags = [*self.flags, *(f"--set=sandbox.{key}" for key in keys)]
-        words = ("exec", *flags, "--", "sh", "-c", f"{script}\necho up; cat")
-        process = self.sandloop.start(*words, env=self.env, stdin=-1)
+        words = ("exec", *self.flags, "--", "sh", "-c", script)
+        process = self.sandloop.start(*words, env=self.env, stdin=-1, bufsize=0)
         assert process.stdout.readline() == b"up\n", process.communicate()
         return process
 
@@ -155,7 +183,6 @@ class Cluster(Remote):
 
     def alive(self):
         pods = [pod["metadata"] for pod in self.cluster.pods()]
-        pods = [pod for pod in pods if "deletionTimestamp" not in pod]
         return [Live(pod["name"], pod["annotations"]["sandloop.attempt"]) for pod in pods]
 
 
@@ -165,6 +192,9 @@ class Containers(Remote):
         name = on.engine.provider
         super().__init__(on.sandloop, name, proxy.rules, proxy.records, on.flags(), env)
         self.engine = on.engine
+
+    def wait_long_for_landings(self):
+        self.env["SANDLOOP_RETRY_DELAY"] = "2s"  # an engine is given two of these
 
     def alive(self):
         return [Live(c["Id"], c["Labels"]["sandloop.attempt"]) for c in self.engine.containers()]

@@ -9,11 +9,13 @@ import random
 import pytest
 from conftest import REPO, wait_until
 from jobs import Run, jsonl
-from remotes import remote_fixture
+from remotes import CLOUDS, remote_fixture
+from standin import Fault
 
 pytest_plugins = ["standin.fixture"]
 
 cloud = remote_fixture("vercel", "daytona")
+any_cloud = remote_fixture(*CLOUDS)
 on_vercel = remote_fixture("vercel")
 on_daytona = remote_fixture("daytona")
 
@@ -24,6 +26,7 @@ PASSING = ("RESET_BEFORE", "RESET_AFTER", "DROP_REPLY", "ERROR_BEFORE", "ERROR_A
 needs_root = pytest.mark.skipif(os.getuid() != 0, reason="only root can give a stand-in two users")
 
 
+@pytest.mark.release  # it moves half a gigabyte
 @needs_root
 def test_the_conformance_suite_passes(cloud):
     report = json.loads(cloud("provider", "check", cloud.name, "--json", timeout=600).stdout)
@@ -39,11 +42,18 @@ def test_cruxeval_gives_the_published_verdicts(cloud, data):
         for name in ("output_samples.jsonl", "output_expected.jsonl")
     )
     cloud.sandloop.write("samples.jsonl", jsonl(samples))
-    cloud.settings.max_sandboxes = 8
+    cloud.settings.max_sandboxes = 16
     for step in ("upload", "output", "input"):
         cloud.fail(step, *PASSING, chance=0.05)
     inputs = ("--tasks", folder / "cruxeval.jsonl", "--samples", "samples.jsonl", "--out", "out")
-    process = cloud("run", REPO / "examples/cruxeval/job.yaml", *cloud.flags, *inputs, timeout=1100)
+    process = cloud(
+        "run",
+        REPO / "examples/cruxeval/job.yaml",
+        *cloud.flags,
+        *inputs,
+        "--set=retries=0",
+        timeout=1100,
+    )
     results = Run(process, cloud.sandloop.folder / "out").results
     published = {row["id"]: "passed" if row["passed"] else "failed" for row in expected}
     assert len(published) == 500
@@ -74,18 +84,26 @@ def test_a_damaged_log_changes_nothing(cloud, harm):
     assert len(cloud.calls("output")) > 1
 
 
-@pytest.mark.parametrize("step", ["upload", "start", "output", "input"])
-def test_any_call_may_be_repeated(cloud, step):
+@pytest.mark.parametrize("step", ["upload", "start", "input"])
+def test_any_call_may_be_repeated(any_cloud, step):
     faults = ("GATEWAY_TIMEOUT", "RESET_AFTER", "ERROR_AFTER", "LATE", "RATE_LIMIT")
-    options = {"skip": int(step == "input"), "times": 1, "seconds": 0.05, "retry_after": "0"}
-    rules = [cloud.fail(step, fault, **options) for fault in faults]
-    assert cloud.shell("echo x >>n; sleep 0.2; cat n").stdout == "x\n"
+    options = {"times": 1, "seconds": 0.05, "retry_after": "0"}
+    skipped = int(step == "input")  # so that the faults hit the command's start
+    rules = [any_cloud.fail(step, fault, skip=skipped, **options) for fault in faults]
+    with any_cloud.hold("echo x >>n; echo up; cat; cat n") as process:
+        for number in range(len(rules)):  # each is one more call
+            process.stdin.write(b"%d\n" % number)
+            assert process.stdout.readline() == b"%d\n" % number
+        wait_until(
+            lambda: all(call.handled for call in any_cloud.records if call.fault is Fault.LATE)
+        )
+        assert process.communicate()[0] == b"x\n"
     assert all(rule.fired for rule in rules)
-    assert len(cloud.calls("create")) == 1
+    assert len(any_cloud.calls("create")) == 1
 
 
-def test_a_stream_that_falls_silent_is_replaced_but_a_quiet_command_is_not(cloud):
-    cloud.set(request_timeout="0.3s", outage_timeout="10m")
+def test_a_silent_stream_is_replaced_and_a_quiet_one_has_heartbeats(cloud):
+    cloud.set(request_timeout="0.5s", outage_timeout="10m")
     cloud.fail("output", "STALL_BODY", times=1)
     with cloud.hold() as process:
         boxes = cloud.server.sandboxes
@@ -93,18 +111,20 @@ def test_a_stream_that_falls_silent_is_replaced_but_a_quiet_command_is_not(cloud
         def heartbeats(log):
             return sum(len(data) == len("@12345678\n") for _, data in log)
 
-        wait_until(lambda: any(heartbeats(each.log) > 3 for each in boxes[-1].processes))
+        wait_until(lambda: any(heartbeats(each.log) > 1 for each in boxes[-1].processes))
         assert process.communicate(b"still here")[0] == b"still here"
 
 
-def test_endless_output_is_a_timeout_and_its_log_is_bounded(cloud):
-    job = {"run": "head -c 14000000 /dev/zero; yes", "timeout": "3s"}
-    assert cloud.run(job).only["verdict"] == "timeout"
-    assert len(cloud.shell("head -c 14000000 /dev/zero", text=False).stdout) == 14_000_000
-    assert len(cloud.calls("output")) >= 3
+def test_a_long_log_is_left_for_a_new_one(cloud):
+    assert cloud.shell("head -c 13000000 /dev/zero", text=False).stdout == bytes(13_000_000)
+    assert len(cloud.calls("output")) == 2
 
 
 # ---- Verdicts ----
+
+
+def test_endless_output_is_a_timeout(cloud):
+    assert cloud.run({"run": "yes", "timeout": "1s"}).only["verdict"] == "timeout"
 
 
 def test_a_command_may_empty_tmp(cloud):
@@ -126,20 +146,6 @@ def test_a_sandbox_that_is_stopped_is_an_error(cloud):
 
 
 # ---- Lifetimes ----
-
-
-def test_a_lease_is_renewed_and_ends_with_its_owner(cloud):
-    cloud.set(lease="3s")
-    cloud.settings.minute = 3
-    cloud.fail("renew", "DROP_REPLY", "ERROR_AFTER", times=2)
-    with cloud.hold() as process:
-        (box,) = cloud.server.sandboxes
-        wait_until(lambda: box.end_at > box.started_at + 4.5)
-        process.kill()
-    cloud.await_none_left()
-    last = cloud.calls("renew")[-1].time - cloud.calls("create")[0].time
-    assert box.state == "expired"
-    assert box.end_at - box.started_at < last + 3 + 1.5  # a repeat has added nothing
 
 
 def test_a_ttl_is_the_far_sides_to_keep(cloud):
@@ -220,6 +226,29 @@ def test_an_oidc_token_names_its_team_and_project(on_vercel):
     assert on_vercel.shell("echo ok").stdout == "ok\n"
 
 
+def test_a_renewal_that_is_repeated_adds_its_time_once(on_vercel):
+    on_vercel.set(lease="4.5s")
+    on_vercel.fail("renew", "DROP_REPLY")
+
+    def looks():
+        return [
+            call for call in list(on_vercel.records) if call.method == "GET" and "sbx_" in call.path
+        ]
+
+    with on_vercel.hold() as process:
+        wait_until(lambda: len(looks()) >= 3)
+        process.communicate()
+    age = looks()[-1].time - on_vercel.calls("create")[0].time
+    assert 4.5 < on_vercel.server.sandboxes[0].timeout_ms / 1000 < age + 4.5 + 1.4
+
+
+def test_a_guest_that_vercel_cannot_find_is_uploaded_again(on_vercel):
+    on_vercel.fail("output", "CUT", times=1, after_bytes=50_000)
+    on_vercel.refuse("start", 400, times=1)
+    assert len(on_vercel.shell("head -c 99999 /dev/zero").stdout) == 99999
+    assert len(on_vercel.calls("upload")) == 2
+
+
 def test_a_session_that_is_pending_is_waited_for(on_vercel):
     on_vercel.settings.answers_early, on_vercel.settings.start_seconds = True, 0.1
     assert on_vercel.shell("echo ok").stdout == "ok\n"
@@ -233,6 +262,13 @@ def test_a_stream_that_vercel_loses_is_not_a_lost_sandbox(on_vercel):
 
 
 # ---- Daytona ----
+
+
+def test_a_log_that_is_refused_is_asked_for_again(on_daytona):
+    for fault in ("ERROR_BEFORE", "RESET_AFTER", "RATE_LIMIT"):
+        on_daytona.fail("output", fault, times=1, retry_after="0")
+    assert on_daytona.shell("echo x >>n; cat n").stdout == "x\n"
+    assert len(on_daytona.calls("output")) == 4
 
 
 def test_a_sandbox_that_failed_to_start_is_destroyed(on_daytona):

@@ -6,9 +6,8 @@ import re
 
 import pytest
 from conftest import wait_until
-from standin.fixture import put_in_force
-
 from daytona_standin import DaytonaStandIn
+from standin.fixture import put_in_force
 
 pytest_plugins = ["standin.fixture"]
 pytestmark = [

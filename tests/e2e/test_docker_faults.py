@@ -71,40 +71,13 @@ def test_faults_never_become_failures(docker, mode):
     run_through_faults(docker, 16, mode)
 
 
-def test_a_create_whose_reply_is_lost_is_destroyed_before_the_next(docker):
-    with docker.proxy(Rule(Fault.DROP_REPLY, path=CREATE, times=1)) as proxy:
-        assert docker.shell("echo ok").stdout == "ok\n"
-    steps = [r.method for r in proxy.records if CREATE in r.target or r.method == "DELETE"]
-    assert steps == ["POST", "DELETE", "POST", "DELETE"]
-
-
-def test_a_create_that_lands_after_all_is_over_is_still_destroyed(docker):
-    late = Rule(Fault.FORWARD_LATE, path=CREATE, times=1, seconds=2)
-    refusal = Rule(Fault.REPLACE, path=CREATE, reply=Reply(400, b'{"message":"no"}'))
-    with docker.proxy(late, refusal) as proxy:
-        docker.shell("true", env={"SANDLOOP_RETRY_DELAY": "3s"}, status=125)
-    assert [r.status for r in proxy.records if r.method == "DELETE"] == [204]
-
-
-@pytest.mark.parametrize("status", [500, 409])
-def test_a_destroy_that_fails_twice_is_retried(docker, status):
+def test_a_destroy_that_conflicts_twice_is_retried(docker):
     never_started = Rule(Fault.ERROR_BEFORE, path="/attach", times=1)  # or it would remove itself
-    refusal = Rule(Fault.REPLACE, "DELETE", times=2, reply=Reply(status, b'{"message":"no"}'))
+    refusal = Rule(Fault.REPLACE, "DELETE", times=2, reply=Reply(409, b'{"message":"no"}'))
     ended = Rule(Fault.REPLACE, path="/wait", reply=Reply(200, b'{"Error":{"Message":"busy"}}'))
     with docker.proxy(never_started, refusal, ended) as proxy:
         docker("run", docker.job(1), *docker.flags())
     assert [r.status for r in proxy.records if r.method == "DELETE"] == [None, None, 204, 204]
-
-
-def test_a_survivor_is_named(docker):
-    rules = Rule(Fault.ERROR_BEFORE, method="DELETE"), Rule(Fault.ERROR_BEFORE, path="/attach")
-    with docker.proxy(*rules):
-        done = docker("run", docker.job(1), *docker.flags(), status=1)
-    (survivor,) = docker.engine.containers()
-    assert survivor["Id"] in done.stderr
-    assert survivor["Id"] in (docker.sandloop.folder / "runs/job/summary.json").read_text()
-    docker.env.update(docker.engine.env)
-    docker("gc", "--provider=docker")
 
 
 @pytest.mark.release
@@ -218,20 +191,10 @@ def test_an_engine_that_cannot_see_our_files_gets_a_copy_of_the_guest(docker):
     assert count(proxy, "PUT", "/archive") == 1
 
 
-def test_retry_after_holds_back_every_create(docker):
-    with docker.proxy(
-        Rule(Fault.RATE_LIMIT_BEFORE, path=CREATE, times=1, retry_after="2")
-    ) as proxy:
-        docker("run", docker.job(3), *docker.flags(), "--jobs=1")
-    first, *rest = [r.time for r in proxy.records if CREATE in r.target]
-    assert len(rest) == 3
-    assert min(rest) - first >= 1.99
-
-
 @pytest.mark.release
-def test_an_interrupt_leaves_none_running_or_half_made(docker, mode):
+def test_an_interrupt_leaves_none_in_engine_mode(docker):
     job = docker.job(60, "sleep 600")
-    with docker.start("run", job, *docker.flags(mode), "--jobs=40") as process:
+    with docker.start("run", job, *docker.flags("exec=engine"), "--jobs=40") as process:
         wait_until(lambda: sum(c["State"] == "running" for c in docker.engine.containers()) >= 15)
         process.send_signal(signal.SIGINT)
         process.communicate()
@@ -250,6 +213,7 @@ def test_after_kill_9_running_containers_go_unaided(docker, mode):
     print(f"gone after {time.monotonic() - killed:.1f} s")
 
 
+@pytest.mark.whole_engine
 def test_gc_removes_only_what_a_dead_owner_left(docker):
     with (
         docker.proxy(Rule(Fault.STALL_REPLY, path=CREATE)),

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 
 import pytest
-from conftest import REPO
+from conftest import REPO, wait_until
 from e2b_standin import TRANSIENT, Fault, Rule
 from e2b_support import CREATE, START, account, creates, run, shell  # noqa: F401
 from jobs import Run, jsonl
@@ -14,6 +14,7 @@ from jobs import Run, jsonl
 pytest_plugins = ["standin.fixture"]
 
 
+@pytest.mark.release  # it moves half a gigabyte
 @pytest.mark.skipif(os.getuid() != 0, reason="only root can give the stand-in two users")
 def test_the_conformance_suite_passes(sandloop, standin):
     report = json.loads(sandloop("provider", "check", "e2b", "--json", timeout=600).stdout)
@@ -34,7 +35,7 @@ def test_cruxeval_keeps_its_verdicts_through_faults_and_a_quota(sandloop, standi
         seen[row["id"]] += 1
     sandloop.write("samples.jsonl", jsonl(map(json.loads, samples)))
     standin.settings.max_sandboxes = 20
-    standin.rules.append(Rule(TRANSIENT, chance=0.1))
+    standin.rules.append(Rule(TRANSIENT, chance=0.1, retry_after="0"))
 
     words = (REPO / "examples/cruxeval/job.yaml", "--provider", "e2b", "--out", "out")
     inputs = ("--tasks", folder / "cruxeval.jsonl", "--samples", "samples.jsonl")
@@ -71,7 +72,10 @@ def test_requests_match_the_sdks_field_by_field(sandloop, standin):
     # A lost reply makes it list, and a short lease makes it renew.
     standin.rules.append(Rule(Fault.DROP_REPLY, **CREATE, times=1))
     flags = ("--set", f"sandbox.network.allow={json.dumps(hosts)}", "--set", "sandbox.metadata.a=b")
-    shell(sandloop, "sleep 4", *flags, env={"SANDLOOP_E2B_LEASE": "9s"})
+    words = ("exec", "--provider", "e2b", *flags, "cat")
+    with sandloop.start(*words, stdin=-1, env={"SANDLOOP_E2B_LEASE": "6s"}) as process:
+        wait_until(lambda: standin.calls("POST", "/timeout"))
+        process.communicate()
     count = len(standin.requests)
     ours = {shape(request): request for request in standin.requests}
     ours["GET /v2/sandboxes"] = next(r for r in standin.requests if "metadata" in r.query)
@@ -80,8 +84,8 @@ def test_requests_match_the_sdks_field_by_field(sandloop, standin):
     key, _, token = ours["GET /v2/sandboxes"].query["metadata"].partition("=")
 
     network = {"allow_out": hosts, "deny_out": ["0.0.0.0/0"], "allow_public_traffic": False}
-    box = e2b.Sandbox.create(timeout=9, metadata=metadata, network=network)
-    box.set_timeout(9)
+    box = e2b.Sandbox.create(timeout=6, metadata=metadata, network=network)
+    box.set_timeout(6)
     box.files.write(start["args"][2], b"guest", user="root", gzip=True)
     command = box.commands.run("cat", background=True, stdin=True, user="root", cwd="/", timeout=0)
     box.commands.send_stdin(command.pid, "input")

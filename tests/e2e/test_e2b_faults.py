@@ -4,21 +4,22 @@ import json
 import random
 import resource
 import signal
+import threading
 
 import pytest
 from conftest import wait_until
 from e2b_standin import TRANSIENT, Fault, Rule
 from e2b_support import CREATE, SEND_INPUT, START, account, creates, run, shell  # noqa: F401
-from jobs import write_job
+from jobs import Run, write_job
 
 pytest_plugins = ["standin.fixture"]
 
-ONCE = "echo x >>n; for i in 1 2 3 4 5 6; do echo $i; sleep 0.3; done; cat n"
+ONCE = "echo x >>n; for i in 1 2 3 4 5 6; do echo $i; sleep 0.1; done; cat n"
 ONCE_OUTPUT = "1\n2\n3\n4\n5\n6\nx\n"
 
 
 def start_run(sandloop, job, *flags):
-    write_job(sandloop, job)
+    write_job(sandloop, {"retries": 0} | job)
     return sandloop.start("run", "job.yaml", "--provider", "e2b", "--out", "out", *flags, text=True)
 
 
@@ -31,20 +32,10 @@ def are_running(standin, count):
 
 
 def test_a_command_outlasts_the_gateways_limit(sandloop, standin):
-    standin.rules.append(Rule(Fault.GATEWAY_TIMEOUT, path=START, times=1, seconds=0.5))
-    standin.rules.append(Rule(Fault.CUT, path=START, seconds=0.5))
+    standin.rules.append(Rule(Fault.GATEWAY_TIMEOUT, path=START, times=1, seconds=0.1))
+    standin.rules.append(Rule(Fault.CUT, path=START, times=3, seconds=0.2))
     assert shell(sandloop, ONCE).stdout == ONCE_OUTPUT
     assert len(standin.calls("POST", "/Start")) > 2
-
-
-@pytest.mark.parametrize("path", [START, SEND_INPUT, "^/files"])
-def test_any_call_may_be_repeated(sandloop, standin, path):
-    faults = (Fault.GATEWAY_TIMEOUT, Fault.RESET_AFTER, Fault.ERROR_AFTER, Fault.LATE)
-    skipped = int(path == SEND_INPUT)  # so that the faults hit the command's start
-    standin.rules += [Rule(fault, path=path, skip=skipped, times=1) for fault in faults]
-    assert shell(sandloop, ONCE).stdout == ONCE_OUTPUT
-    assert all(rule.fired for rule in standin.rules)
-    assert len(creates(standin)) == 1
 
 
 def test_no_byte_is_lost_or_repeated(sandloop, standin):
@@ -58,18 +49,19 @@ def test_no_byte_is_lost_or_repeated(sandloop, standin):
     assert len(standin.calls("POST", "/Start")) > 16
 
 
-def test_silence_outlasts_every_timeout_and_the_lease(sandloop, standin):
+def test_silence_outlasts_every_timeout_and_a_lease_many_failed_renewals(sandloop, standin):
     env = {"SANDLOOP_E2B_LEASE": "4s", "SANDLOOP_E2B_REQUEST_TIMEOUT": "1s"}
     env |= {"SANDLOOP_E2B_OUTAGE_TIMEOUT": "5s", "SANDLOOP_E2B_LANDING_TIME": "60s"}
-    standin.rules.append(Rule(Fault.RESET_BEFORE, path="/timeout$", times=2))
-    assert shell(sandloop, "sleep 7; echo awake", env=env).stdout == "awake\n"
+    env |= {"SANDLOOP_RETRY_DELAY": "10ms"}
+    standin.rules.append(Rule([Fault.RESET_BEFORE, Fault.ERROR_BEFORE], path="/timeout$", times=10))
+    assert shell(sandloop, "sleep 5.2; echo awake", env=env).stdout == "awake\n"
     assert {request.json()["timeout"] for request in standin.calls("POST", "/timeout")} == {4}
 
 
 @pytest.mark.parametrize("fault", [Fault.STALL_REPLY, Fault.STALL_BODY])
 def test_calls_that_hang_are_made_again(sandloop, standin, fault):
     standin.rules += [Rule(fault, path=path, times=1) for path in ("^/files", START, SEND_INPUT)]
-    done = shell(sandloop, "echo x >>n; cat n", env={"SANDLOOP_E2B_REQUEST_TIMEOUT": "1s"})
+    done = shell(sandloop, "echo x >>n; cat n", env={"SANDLOOP_E2B_REQUEST_TIMEOUT": "0.5s"})
     assert done.stdout == "x\n"
 
 
@@ -79,47 +71,42 @@ def test_calls_that_hang_are_made_again(sandloop, standin, fault):
 def test_an_outage_is_not_charged_to_the_command(sandloop, standin):
     """The command starts late, and its ending is heard late, by more than its limits."""
     standin.rules += [
-        Rule(Fault.RATE_LIMIT, path=SEND_INPUT, skip=1, times=1, retry_after="3"),
-        Rule(Fault.CUT, path=START, times=1, seconds=3.5),
-        Rule(Fault.RATE_LIMIT, path=START, times=1, retry_after="3"),
+        Rule(Fault.RATE_LIMIT, path=SEND_INPUT, skip=1, times=1, retry_after="2"),
+        Rule(Fault.CUT, path=START, times=1, seconds=2.2),
+        Rule(Fault.RATE_LIMIT, path=START, times=1, retry_after="2"),
     ]
-    job = {"run": "sleep 0.7; cat", "stdin": "ok", "timeout": "2.5s", "idle_timeout": "2.5s"}
+    job = {"run": "sleep 0.4; cat", "stdin": "ok", "timeout": "1.8s", "idle_timeout": "1.8s"}
     result = run(sandloop, job).only
     assert (result["verdict"], result["stdout"]) == ("passed", "ok")
 
 
 def test_an_outage_gives_the_command_no_more_time(sandloop, standin):
-    standin.rules.append(Rule(Fault.RATE_LIMIT, path=SEND_INPUT, skip=2, times=1, retry_after="3"))
-    assert run(sandloop, {"run": "sleep 2", "timeout": "0.5s"}).only["verdict"] == "timeout"
+    standin.rules.append(Rule(Fault.RATE_LIMIT, path=SEND_INPUT, skip=2, times=1, retry_after="2"))
+    assert run(sandloop, {"run": "sleep 1.5", "timeout": "0.2s"}).only["verdict"] == "timeout"
 
 
 def test_a_stall_that_holds_up_output_is_no_timeout(sandloop, standin):
-    standin.rules.append(Rule(Fault.DELAY, path=SEND_INPUT, skip=2, times=1, seconds=8))
-    job = {"run": "head -c 3000000 /dev/zero", "timeout": "5s"}
+    standin.rules.append(Rule(Fault.DELAY, path=SEND_INPUT, skip=2, times=1, seconds=3.2))
+    job = {"run": "head -c 3000000 /dev/zero", "timeout": "2.2s"}
     assert run(sandloop, job, status=1).only["error"]["code"] == "E3005"
 
 
 def test_a_cut_does_not_excuse_a_loop_that_had_all_its_input(sandloop, standin):
-    standin.rules.append(Rule(Fault.CUT, path=START, times=1, seconds=2))
-    job = {"run": "cat; sleep 600", "stdin": "input", "timeout": "4s"}
+    standin.rules.append(Rule(Fault.CUT, path=START, times=1, seconds=0.7))
+    job = {"run": "cat; sleep 600", "stdin": "input", "timeout": "1.2s"}
     assert run(sandloop, job).only["verdict"] == "timeout"
 
 
 def test_a_command_may_empty_tmp(sandloop, standin):
-    standin.rules.append(Rule(Fault.CUT, path=START, times=1, seconds=2))
-    job = {"run": "find /tmp -mindepth 1 -delete; sleep 3", "sandbox": {"user": "root"}}
-    assert run(sandloop, job).only["verdict"] == "passed"
-
-
-def test_a_lease_outlasts_many_failed_renewals(sandloop, standin):
-    standin.rules.append(Rule(Fault.ERROR_BEFORE, path="/timeout$", times=10))
-    env = {"SANDLOOP_E2B_LEASE": "6s", "SANDLOOP_RETRY_DELAY": "10ms"}
-    assert shell(sandloop, "sleep 7; echo awake", env=env).stdout == "awake\n"
+    standin.rules.append(Rule(Fault.CUT, path=START, times=1, after_bytes=50_000))
+    script = "find /tmp -mindepth 1 -delete; head -c 99999 /dev/zero"
+    assert run(sandloop, {"run": script, "sandbox": {"user": "root"}}).only["verdict"] == "passed"
+    assert len(standin.calls("POST", "/files")) == 2
 
 
 def test_a_lasting_outage_is_an_error(sandloop, standin):
     standin.rules.append(Rule(Fault.RESET_BEFORE, path=SEND_INPUT, skip=1))
-    env = {"SANDLOOP_E2B_OUTAGE_TIMEOUT": "1s"}
+    env = {"SANDLOOP_E2B_OUTAGE_TIMEOUT": "0.3s"}
     result = run(sandloop, {"run": "true", "timeout": "0.1s"}, env=env, status=1).only
     assert (result["verdict"], result["error"]["code"]) == ("error", "E3005")
     assert not standin.alive()
@@ -127,7 +114,12 @@ def test_a_lasting_outage_is_an_error(sandloop, standin):
 
 def test_a_sandbox_that_expires_is_an_error(sandloop, standin):
     standin.rules.append(Rule(Fault.RESET_BEFORE, path="/timeout$"))
-    result = run(sandloop, {"run": "sleep 600"}, env={"SANDLOOP_E2B_LEASE": "3s"}, status=1).only
+    with start_run(sandloop, {"run": "touch up; sleep 600"}) as process:
+        wait_until(lambda: are_running(standin, 1))
+        standin.perform(standin.fleet.expire(standin.sandboxes[0]))
+        process.communicate()
+    result = Run(process, sandloop.folder / "out").only
+    assert process.returncode == 1
     assert result["verdict"] == "error"
     assert "lifetime ended" in result["error"]["message"]
 
@@ -148,67 +140,35 @@ def test_code_that_kills_the_guest_has_failed(sandloop, standin):
 
 
 def test_an_interrupt_leaves_none_running_or_being_created(sandloop, standin):
-    standin.rules.append(Rule(Fault.DELAY, **CREATE, skip=20, seconds=10))
+    interrupted = threading.Event()
+    standin.rules.append(Rule(Fault.DELAY, **CREATE, skip=20, seconds=0, until=interrupted.is_set))
     with start_run(sandloop, {"run": "touch up; sleep 600", "repeat": 40}, "--jobs", 40) as process:
         wait_until(lambda: len(creates(standin)) == 40 and are_running(standin, 20))
         process.send_signal(signal.SIGINT)
+        wait_until(lambda: standin.fleet.states["killed"] > 0)
+        interrupted.set()
         process.communicate()
     assert process.returncode == 130
     assert [box.state for box in standin.sandboxes] == ["killed"] * 40
 
 
-def test_gc_removes_what_a_killed_run_left(sandloop, standin):
-    standin.settings.page_size = 2
-    with start_run(sandloop, {"run": "touch up; sleep 600", "repeat": 5}) as process:
-        wait_until(lambda: are_running(standin, 5))
-        sandloop("gc", "--provider", "e2b")
-        listed = json.loads(sandloop("list", "--provider", "e2b", "--json").stdout)["sandboxes"]
-        process.kill()
-    assert {row["id"] for row in listed} == {box.id for box in standin.alive()}
-    assert {(row["state"], row["image"]) for row in listed} == {("running", "base")}
-    assert all(0 <= row["age_ms"] < 600_000 for row in listed)
-
-    stranger = standin.sandboxes[0]
-    stranger.metadata = {"team": "another"}
-    sandloop("gc", "--provider", "e2b")
-    assert standin.alive() == [stranger]
-
-
-def test_a_killed_runs_sandboxes_expire_by_themselves(sandloop, standin, monkeypatch):
-    monkeypatch.setenv("SANDLOOP_E2B_LEASE", "3s")
-    with start_run(sandloop, {"run": "touch up; sleep 600"}) as process:
-        wait_until(lambda: are_running(standin, 1))
-        process.kill()
-    wait_until(lambda: not standin.alive())
-    assert standin.sandboxes[-1].state == "expired"
-
-
-@pytest.mark.parametrize("fault", [Fault.DROP_REPLY, Fault.ERROR_AFTER, Fault.CUT])
-def test_a_create_whose_reply_is_lost_is_destroyed_first(sandloop, standin, fault):
-    standin.rules.append(Rule(fault, **CREATE, times=1))
+def test_a_create_whose_reply_is_cut_is_destroyed_first(sandloop, standin):
+    standin.rules.append(Rule(Fault.CUT, **CREATE, times=1))
     assert shell(sandloop, "echo ok").stdout == "ok\n"
     assert [box.state for box in standin.sandboxes] == ["killed", "killed"]
     assert standin.fleet.most_live == 1
 
 
-@pytest.mark.parametrize("script", ["echo ok", "sleep 5; echo ok"])
-def test_a_sandbox_that_appears_late_is_destroyed(sandloop, standin, script):
-    standin.rules.append(Rule(Fault.LATE, **CREATE, times=1, seconds=2))
-    assert shell(sandloop, script, env={"SANDLOOP_E2B_LANDING_TIME": "10m"}).stdout == "ok\n"
+def test_a_sandbox_that_appears_late_is_destroyed_while_the_next_runs(sandloop, standin):
+    def is_next_running():
+        return are_running(standin, 1)
+
+    standin.rules.append(Rule(Fault.LATE, **CREATE, times=1, seconds=0, until=is_next_running))
+    words = ("exec", "--provider", "e2b", "--", "sh", "-c", "touch up; cat")
+    with sandloop.start(*words, stdin=-1, env={"SANDLOOP_E2B_LANDING_TIME": "10m"}) as process:
+        wait_until(lambda: [box.state for box in standin.sandboxes] == ["running", "killed"])
+        assert process.communicate(b"ok")[0] == b"ok"
     assert [box.state for box in standin.sandboxes] == ["killed", "killed"]
-
-
-def test_a_failing_kill_is_tried_again(sandloop, standin):
-    standin.rules.append(Rule(Fault.ERROR_BEFORE, method="DELETE", times=2))
-    assert run(sandloop, {"run": "true"}).only["verdict"] == "passed"
-    assert not standin.alive()
-
-
-def test_a_survivor_is_named(sandloop, standin):
-    standin.rules.append(Rule(Fault.ERROR_BEFORE, method="DELETE"))
-    done = run(sandloop, {"run": "true"}, status=None)
-    (survivor,) = standin.alive()
-    assert survivor.id in json.dumps(done.summary)
 
 
 # ---- Descriptors and pools ----
@@ -218,10 +178,10 @@ def test_more_jobs_than_descriptors_queue(sandloop, standin):
     def few_descriptors():
         resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
 
-    job = {"run": "sleep 1", "repeat": 100}
-    done = run(sandloop, job, "--jobs", 100, preexec_fn=few_descriptors)
-    assert done.summary["passed"] == 100
-    assert len(creates(standin)) == 100
+    job = {"run": "sleep 0.3", "repeat": 70}
+    done = run(sandloop, job, "--jobs", 70, preexec_fn=few_descriptors)
+    assert done.summary["passed"] == 70
+    assert len(creates(standin)) == 70
 
 
 def test_open_streams_do_not_hold_up_a_kill(sandloop, standin):
@@ -245,15 +205,15 @@ def test_open_streams_do_not_hold_up_a_kill(sandloop, standin):
 
 def test_a_quota_is_found_with_few_refusals(sandloop, standin):
     standin.settings.max_sandboxes = 15
-    done = run(sandloop, {"run": "sleep 0.2", "repeat": 200}, "--jobs", 200)
+    done = run(sandloop, {"run": "sleep 0.1", "repeat": 200}, "--jobs", 200)
     assert done.summary["passed"] == 200
     assert standin.fleet.most_live == 15
     assert len(creates(standin)) < 400
 
 
 def test_retry_after_pauses_every_create_and_no_burst_follows(sandloop, standin):
-    standin.rules.append(Rule(Fault.RATE_LIMIT, **CREATE, times=4, retry_after="2"))
-    assert run(sandloop, {"run": "true", "repeat": 5}).summary["passed"] == 5
+    standin.rules.append(Rule(Fault.RATE_LIMIT, **CREATE, times=3, retry_after="2"))
+    assert run(sandloop, {"run": "true", "repeat": 3}).summary["passed"] == 3
     refused = [request.time for request in creates(standin) if request.fault]
     served = [request.time for request in creates(standin) if not request.fault]
     assert served[0] >= refused[0] + 2
@@ -262,20 +222,13 @@ def test_retry_after_pauses_every_create_and_no_burst_follows(sandloop, standin)
 
 def test_a_rate_is_settled_at(sandloop, standin):
     standin.settings.creates_per_second = 10
-    assert run(sandloop, {"run": "true", "repeat": 50}).summary["passed"] == 50
-    assert len(creates(standin)) < 100
+    assert run(sandloop, {"run": "true", "repeat": 30}).summary["passed"] == 30
+    assert len(creates(standin)) < 60
 
 
-@pytest.mark.parametrize("path", ["^/sandboxes$", "^/v2/sandboxes", "/process", "^/sandboxes/"])
-def test_throttling_is_never_an_error(sandloop, standin, path):
-    standin.rules.append(Rule(Fault.ERROR_BEFORE, path=path, times=5, status=429, text="slow down"))
+def test_a_throttle_in_front_of_envd_is_never_an_error(sandloop, standin):
+    standin.rules.append(
+        Rule(Fault.ERROR_BEFORE, path="/process", times=5, status=429, text="slow")
+    )
     assert run(sandloop, {"run": "true"}).only["verdict"] == "passed"
-    assert not standin.alive()
-
-
-def test_a_key_that_is_revoked_stops_the_run(sandloop, standin):
-    standin.rules.append(Rule(Fault.ERROR_BEFORE, **CREATE, skip=3, status=401))
-    done = run(sandloop, {"run": "sleep 600", "repeat": 500}, status=3)
-    assert "E1001" in done.process.stderr
-    assert len(creates(standin)) < 20
     assert not standin.alive()

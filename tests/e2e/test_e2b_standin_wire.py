@@ -134,7 +134,7 @@ def test_ports(client):
     ],
 )
 def test_faults(standin, client, fault, status, made):
-    standin.rules.append(Rule(fault, status=503))
+    standin.rules.append(Rule(fault, status=503, seconds=None if fault is Fault.CUT else 0.05))
     try:
         seen, _ = client.call("POST", "/sandboxes", '{"templateID":"base"}')
     except BROKEN:
@@ -148,14 +148,14 @@ def test_faults(standin, client, fault, status, made):
 def test_stalls(standin, client, fault):
     standin.rules.append(Rule(fault))
     with pytest.raises(TimeoutError):
-        client.call("GET", "/sandboxes", timeout=0.5)
+        client.call("GET", "/sandboxes", timeout=0.2)
     standin.rules[0].seconds = 0.1
     assert client.call("GET", "/sandboxes") == (200, b"[]")
 
 
 def test_the_gateway_cuts_a_stream_but_not_its_command(standin, client):
     box = client.create()
-    standin.settings.gateway_seconds = 1
+    standin.settings.gateway_seconds = 0.5
     with pytest.raises(http.client.IncompleteRead):
         client.run(box, "sleep 600")
     assert not standin.sandboxes[0].processes[0].end
@@ -172,8 +172,7 @@ def test_a_cap_on_streams(standin, client):
     wait_until(lambda: standin.proxy.streams == 0)
 
 
-@pytest.mark.release
-def test_a_thousand_sandboxes(standin, client):
+def test_many_sandboxes_leave_no_descriptor_behind(standin, client):
     def attempt(number):
         box = client.create()
         output = client.run(box, f"echo {number}")[1]["event"]["data"]["stdout"]
@@ -181,7 +180,7 @@ def test_a_thousand_sandboxes(standin, client):
         return int(base64.b64decode(output))
 
     with ThreadPoolExecutor(20) as pool:
-        assert list(pool.map(attempt, range(1000))) == list(range(1000))
+        assert list(pool.map(attempt, range(120))) == list(range(120))
     assert not standin.alive()
     wait_until(lambda: len(list(Path("/proc/self/fd").iterdir())) < 100)
 

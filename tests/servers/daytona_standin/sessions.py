@@ -50,12 +50,16 @@ def frame(opcode: int, data: bytes) -> bytes:
     return bytes([0x80 | opcode]) + size + data
 
 
+FULL_HEADER = frame(BINARY, bytes(LARGEST_MESSAGE))[:-LARGEST_MESSAGE]
+
+
 async def messages(process: Logged, with_markers: bool) -> AsyncIterator[bytes]:
     with contextlib.suppress(GoneError):
         async for lines in marked_lines(process):
             data = b"".join(MARKERS[stream] * with_markers + line for stream, line in lines)
-            starts = range(0, len(data), LARGEST_MESSAGE)
-            yield b"".join(frame(BINARY, data[at : at + LARGEST_MESSAGE]) for at in starts)
+            whole = len(data) - len(data) % LARGEST_MESSAGE
+            full = [data[at : at + LARGEST_MESSAGE] for at in range(0, whole, LARGEST_MESSAGE)]
+            yield FULL_HEADER.join([b"", *full]) + frame(BINARY, data[whole:])
         yield frame(CLOSE, (1000).to_bytes(2, "big"))
 
 

@@ -45,9 +45,12 @@ def without_zeros(value: Any) -> Any:
     return value
 
 
-def frame(message: Json, flag: int = DATA) -> bytes:
-    data = json.dumps(message, separators=(",", ":")).encode()
+def envelope(data: bytes, flag: int = DATA) -> bytes:
     return bytes([flag]) + len(data).to_bytes(4, "big") + data
+
+
+def frame(message: Json, flag: int = DATA) -> bytes:
+    return envelope(json.dumps(message, separators=(",", ":")).encode(), flag)
 
 
 def check_envelope(request: Request) -> None:

@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator
 
 from standin.messages import Json, Reply, Request, text_map, typed
 
-from .connect import LAST, STREAM_TYPE, RpcError, frame, without_zeros
+from .connect import LAST, STREAM_TYPE, RpcError, envelope, frame, without_zeros
 from .files import resolve
 from .processes import Listener, Process
 from .sandboxes import Sandbox
@@ -35,6 +35,13 @@ def time_limits(request: Request) -> tuple[float | None, int]:
     return int(deadline) / 1000 if deadline else None, int(silence)
 
 
+def event_frame(event: Json) -> bytes:
+    if "data" not in event:
+        return frame({"event": without_zeros(event)})
+    ((name, text),) = event["data"].items()  # base64 needs no escapes, and json is slow to see so
+    return envelope(b'{"event":{"data":{"%s":"%s"}}}' % (name.encode(), text))
+
+
 async def events(listener: Listener, seconds: float | None, silence: int) -> AsyncIterator[bytes]:
     deadline = time.monotonic() + (float("inf") if seconds is None else seconds)
     event: Json = {}
@@ -48,7 +55,10 @@ async def events(listener: Listener, seconds: float | None, silence: int) -> Asy
             late = RpcError("deadline_exceeded", "context deadline exceeded")
             yield frame({"error": late.body}, LAST)
             return
-        yield frame({"event": without_zeros(event)})
+        batch = [event]
+        while listener.events and not listener.cut:
+            batch.append(event := await listener.get())
+        yield b"".join(map(event_frame, batch))
     yield frame({}, LAST)
 
 

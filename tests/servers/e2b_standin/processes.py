@@ -149,12 +149,13 @@ class Process:
         with contextlib.suppress(OSError):  # how a terminal ends
             while True:
                 await ready(fd)
-                if not (data := os.read(fd, CHUNKS[name])):
+                if not (data := os.read(fd, 4 * CHUNKS[name])):
                     return
                 self.discarded += 0 if self.listeners else len(data)
-                event = {"data": {name: base64.b64encode(data).decode()}}
-                for listener in self.listeners:
-                    listener.put(event)
+                for at in range(0, len(data), CHUNKS[name]):
+                    event = {"data": {name: base64.b64encode(data[at : at + CHUNKS[name]])}}
+                    for listener in self.listeners:
+                        listener.put(event)
                 for listener in list(self.listeners):
                     await listener.room.wait()
 

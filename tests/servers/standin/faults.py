@@ -5,7 +5,7 @@ from __future__ import annotations
 import enum
 import random
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 
@@ -47,6 +47,7 @@ class Rule:
     times: int | None = None  # fire at most this often
     chance: float = 1.0
     seconds: float | None = None
+    until: Callable[[], bool] | None = None  # a delay goes on until this holds
     after_bytes: int | None = None
     retry_after: str = "1"
     status: int | None = None

@@ -94,8 +94,11 @@ class Server(Background, Generic[AnyBox]):
         if not task.cancelled() and (problem := task.exception()):
             self.bugs.append("".join(traceback.format_exception(problem)))
 
-    async def _effect(self, service: Service, request: Request, delay: float) -> Reply:
-        await asyncio.sleep(delay)
+    async def _effect(self, service: Service, request: Request, rule: Rule) -> Reply:
+        if request.fault in (Fault.LATE, Fault.DELAY):
+            await asyncio.sleep(1 if rule.seconds is None else rule.seconds)
+            while rule.until and not rule.until():
+                await asyncio.sleep(0.02)
         request.handled = True
         try:
             reply = await service(request)
@@ -126,11 +129,10 @@ class Server(Background, Generic[AnyBox]):
         exchange = Exchange(client, request, rule, self._dice, self.render)
         if (reusable := await exchange.refuse()) is not None:
             return reusable
-        delay = 1 if rule.seconds is None else rule.seconds
         if request.fault is Fault.LATE:
-            (await self._effect(service, request, delay)).close()
+            (await self._effect(service, request, rule)).close()
             return False
-        effect = self.spawn(self._effect(service, request, delay * (request.fault is Fault.DELAY)))
+        effect = self.spawn(self._effect(service, request, rule))
         return await exchange.deliver(effect, self.settings.gateway_seconds)
 
     async def _converse(self, client: Channel, number: int, service: Service) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -128,6 +129,7 @@ class VercelStandIn(Server[Sandbox]):
     async def _start(self, box: Sandbox) -> None:
         await self.fleet.boot(box, self._root)
         self.fleet.enter(box, "running")
+        box.started_at = time.time()
         self.fleet.set_lifetime(box, box.timeout_ms / 1000)
         box.booted.set()
 

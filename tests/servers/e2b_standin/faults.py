@@ -1,1 +1,0 @@
-from standin.faults import *  # noqa: F403

@@ -1,1 +1,0 @@
-from standin.machine import *  # noqa: F403
