@@ -69,11 +69,23 @@ static sl_status conduct(struct sl__scene *scene, sl_error *err)
     result->phase = scene->phase;
     sl__mask_error(&result->error, scene->plan->secrets);
     sl__mask_string(result->message, sizeof result->message, scene->plan->secrets);
-    return sl__scene_collect(scene, err);
+    return sl__scene_collect(scene, true, err);
+}
+
+/* What a command of `phase` would have found, had the sample's code not run. */
+static sl_status set_up_as_for(struct sl__scene *control, enum sl__phase phase, sl_error *err)
+{
+    const struct sl__plan *plan = control->plan;
+    bool is_bare = phase == SL_PHASE_GRADE && plan->grade.fresh && !plan->agent.given;
+    sl_status rc = is_bare ? sl__scene_open(control, err) : set_up(control, err);
+
+    if (phase != SL_PHASE_GRADE || !sl__scene_goes_on(control, rc))
+        return rc;
+    return sl__grade_furnish(control, err);
 }
 
 /* Code can remove a program, and so pass its failure off as the job's. Nothing in its sandbox can
- * show that, so try the program in another, which gets no further than the setup. */
+ * show that, so try the program in another, where that code never runs. */
 __attribute__((noinline)) /* its frame is large, and few attempts need it */
 static sl_status
 run_control(const struct sl__scene *scene, sl_error *err)
@@ -81,7 +93,7 @@ run_control(const struct sl__scene *scene, sl_error *err)
     struct sl__result scratch = {scene->result->who, scene->result->label};
     struct sl__scene control = {scene->stage, scene->plan, scene->fields, &scratch, scene->slot};
 
-    if (sl__scene_goes_on(&control, set_up(&control, err)) &&
+    if (sl__scene_goes_on(&control, set_up_as_for(&control, scene->result->phase, err)) &&
         sl__step_can_start(control.box, &scene->suspicion))
         sl__judge_self_inflicted(scene->result);
 

@@ -5,6 +5,7 @@
 #include "runtime/task.h"
 #include "sandbox/archive.h"
 #include "sweep/agent_step.h"
+#include "sweep/folder.h"
 #include "sweep/plan_fields.h"
 #include "sweep/tree_digest.h"
 
@@ -15,6 +16,7 @@ struct check {
     const struct sl__variant *variant;
     const sl_provider *provider;
     sl_registry *registry;
+    const char *run_folder; /* or NULL */
     struct sl__digest *copies;
     struct sl__map copied;
 };
@@ -116,6 +118,20 @@ static sl_status digest_archive(struct sl__digest *digest, const char *path, sl_
     return err->status = SL_EJOB; /* with the suggestion that it has */
 }
 
+static sl_status check_pair(void *context, sl_error *err)
+{
+    const char *const *paths = context;
+
+    return sl__folder_check_outside(paths[0], paths[1], err);
+}
+
+static sl_status check_outside(const struct check *check, const char *input, sl_error *err)
+{
+    const char *paths[] = {check->run_folder, input};
+
+    return check->run_folder && input ? sl__offload_step(check_pair, paths, err) : SL_OK;
+}
+
 static sl_status check_copy(struct check *check, const struct sl__entry *copy,
                             sl_status (*digest)(struct sl__digest *, const char *, sl_error *),
                             sl_error *err)
@@ -126,7 +142,12 @@ static sl_status check_copy(struct check *check, const struct sl__entry *copy,
         return sl__no_memory(err);
     if (++*times > 1)
         return SL_OK;
-    return sl__locate(err, digest(check->copies, copy->host_path, err), copy->place);
+
+    /* Of a repository, only the last commit is used. */
+    sl_status rc = digest == sl__digest_repo ? SL_OK : check_outside(check, copy->host_path, err);
+    if (rc == SL_OK)
+        rc = digest(check->copies, copy->host_path, err);
+    return sl__locate(err, rc, copy->place);
 }
 
 static sl_status check_plan(struct check *check, const struct sl__plan *plan,
@@ -186,9 +207,11 @@ sl_status sl__check_plans(struct sl__digest *copies, const struct sl__stage *sta
 {
     const struct sl__plan *plan = &stage->variant->plan;
     const struct sl__data *data = stage->data;
-    struct check check = {stage->variant, stage->provider, stage->registry, copies};
-    sl_status rc = plan->varies ? SL_OK : check_plan(&check, plan, NULL, err);
+    struct check check = {stage->variant, stage->provider, stage->registry, stage->folder, copies};
+    sl_status rc = check_outside(&check, stage->variant->tasks.path, err);
 
+    if (rc == SL_OK && !plan->varies)
+        rc = check_plan(&check, plan, NULL, err);
     for (size_t i = 0; rc == SL_OK && plan->varies && i < data->task_count; i++) {
         if (data->tasks[i].samples > 0 || !data->samples)
             rc = check_task(&check, data->tasks[i].row, err);

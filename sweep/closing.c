@@ -10,6 +10,8 @@
 
 #include <sandloop/files.h>
 
+#include <unistd.h>
+
 #define MOST_COLLECTED SL_GIB /* of each path */
 
 enum {
@@ -41,16 +43,23 @@ static sl_status mask_folder(void *context, sl_error *err)
                           folder->path);
 }
 
+static sl_status find_on_host(void *path, sl_error *err SL_UNUSED)
+{
+    return access(path, F_OK) == 0 ? SL_OK : SL_EFILE_NOT_FOUND;
+}
+
 static sl_status collect_path(struct sl__scene *scene, const char *folder, const char *path,
-                              sl_error *err)
+                              bool is_last, sl_error *err)
 {
     sl_file_opts opts = {.size = sizeof opts, .max_bytes = MOST_COLLECTED};
     const char *inside = sl__same(path, ".") ? "" : path + strspn(path, "/");
-    const char *copy =
+    char *copy =
         sl__arena_printf(&scene->result->arena, "%s%s%s", folder, *inside ? "/" : "", inside);
     sl_status rc =
         copy ? sl_copy_out(scene->box, path, copy, &opts, SL_FOREVER, err) : sl__no_memory(err);
 
+    if (rc == SL_EFILE_NOT_FOUND && (!is_last || !sl__offload_status(find_on_host, copy, NULL)))
+        return SL_OK;
     if (rc == SL_EFILE_NO_SPACE) /* which a read of the sandbox cannot be */
         sl__error_suggest(err, "Free some space on the disk of the run's folder.");
     else if (rc != SL_OK && rc != SL_ECANCELED)
@@ -72,7 +81,7 @@ sl_status sl__scene_files(const char **out, struct sl__scene *scene, sl_error *e
     return is_first ? sl__offload_step(clear_folder, &(struct host_folder){*out}, err) : SL_OK;
 }
 
-sl_status sl__scene_collect(struct sl__scene *scene, sl_error *err)
+sl_status sl__scene_collect(struct sl__scene *scene, bool is_last, sl_error *err)
 {
     const char *const *path = scene->plan->collect;
     struct host_folder folder = {.secrets = scene->plan->secrets};
@@ -83,7 +92,7 @@ sl_status sl__scene_collect(struct sl__scene *scene, sl_error *err)
 
     sl_status rc = sl__scene_files(&folder.path, scene, err);
     for (; rc == SL_OK && *path; path++)
-        rc = collect_path(scene, folder.path, *path, err);
+        rc = collect_path(scene, folder.path, *path, is_last, err);
     if (!folder.path || !*folder.secrets)
         return rc;
 

@@ -6,8 +6,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -85,6 +87,37 @@ sl_status sl__folder_open(struct sl__folder *out, const char *path, sl_error *er
 
     sl_status rc = refuse_strangers(out, err);
     return rc == SL_OK ? take_journal(out, err) : rc;
+}
+
+/* Resolve as much of `path` as exists. */
+static bool resolve_start(char out[PATH_MAX], const char *path)
+{
+    char copy[PATH_MAX];
+
+    snprintf(copy, sizeof copy, "%s", path);
+    for (char *start = copy; !realpath(start, out); start = dirname(start)) {
+        if (sl__same(start, ".") || sl__same(start, "/"))
+            return false;
+    }
+    return true;
+}
+
+sl_status sl__folder_check_outside(const char *path, const char *input, sl_error *err)
+{
+    char inner[PATH_MAX];
+    char outer[PATH_MAX];
+
+    if (!realpath(input, outer) || !resolve_start(inner, path))
+        return SL_OK; /* whoever opens them says what is wrong */
+
+    size_t size = strlen(outer);
+    if (strncmp(inner, outer, size) != 0 || (inner[size] != '/' && inner[size] != '\0'))
+        return SL_OK;
+    sl_fail(err, SL_ERUN_FOLDER, "the run's folder %s lies within %s, which is one of its inputs",
+            path, outer);
+    sl__error_suggest(err, "Name a folder outside it with --out. Otherwise the run's own files "
+                           "would change its input, and it could not be resumed.");
+    return SL_ERUN_FOLDER;
 }
 
 sl_status sl__folder_begin(struct sl__folder *folder, uint64_t size, bool add_newline,

@@ -18,6 +18,9 @@ struct sl__folder {
 sl_status sl__folder_open(struct sl__folder *out, const char *path, sl_error *err);
 void sl__folder_close(struct sl__folder *folder);
 
+/* SL_ERUN_FOLDER if the folder at `path`, which need not exist yet, lies within `input`. */
+sl_status sl__folder_check_outside(const char *path, const char *input, sl_error *err);
+
 /* Get ready to write: cut the journal to `size`, end its last line if that needs it, and remove the
  * summary, which is about to be out of date. */
 sl_status sl__folder_begin(struct sl__folder *folder, uint64_t size, bool add_newline,

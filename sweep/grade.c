@@ -47,7 +47,7 @@ static sl_status pack(struct sl__parcel **parcels, struct sl__scene *scene, sl_e
 /* The old one goes first, or attempts that each hold a sandbox could fill a quota for good. */
 static sl_status change_sandbox(struct sl__scene *scene, sl_error *err)
 {
-    sl_status rc = sl__scene_collect(scene, err);
+    sl_status rc = sl__scene_collect(scene, false, err);
 
     sl__scene_close(scene);
     if (rc == SL_OK)
@@ -112,7 +112,7 @@ static sl_status place(struct sl__scene *scene, const struct sl__entry *entry, s
     return blame_sample(scene, "obstructed", rc, err);
 }
 
-static sl_status furnish(struct sl__scene *scene, sl_error *err)
+sl_status sl__grade_furnish(struct sl__scene *scene, sl_error *err)
 {
     const struct sl__grade *grade = &scene->plan->grade;
     const struct sl__entries lists[] = {grade->copies, grade->files};
@@ -180,7 +180,7 @@ sl_status sl__grade(struct sl__scene *scene, sl_error *err)
     if (rc == SL_OK && grade->fresh)
         rc = move_to_fresh_sandbox(scene, err);
     if (sl__scene_goes_on(scene, rc))
-        rc = furnish(scene, err);
+        rc = sl__grade_furnish(scene, err);
     if (!sl__scene_goes_on(scene, rc))
         return rc;
     rc = sl__steps_judged(scene, SL_PHASE_GRADE, grade->run, err);

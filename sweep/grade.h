@@ -7,4 +7,7 @@
 /* Replace the verdict of `run`. The scene may come to have another sandbox. Waits. */
 sl_status sl__grade(struct sl__scene *scene, sl_error *err);
 
+/* Only put the grader's files in, and delete its reward. Waits. */
+sl_status sl__grade_furnish(struct sl__scene *scene, sl_error *err);
+
 #endif

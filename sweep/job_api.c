@@ -25,11 +25,11 @@ struct sl_job {
 static sl_status pass_line_on(void *context, sl_bytes line, sl_error *err)
 {
     const sl_job *job = context;
+    sl_error failure = {0}; /* `err` is NULL once the job has failed, and a listener's never is */
+    sl_status rc = job->opts.on_result(job->opts.context, line, &failure);
 
-    err->status = SL_OK;
-
-    sl_status rc = job->opts.on_result(job->opts.context, line, err);
-    return err->status == rc ? rc : sl__explain(err, rc);
+    return rc != SL_OK && failure.status == rc ? sl__error_copy(err, &failure)
+                                               : sl__explain(err, rc);
 }
 
 static sl_status read_submitted(sl_bytes *out, void *context, sl_error *err)

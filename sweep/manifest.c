@@ -173,6 +173,7 @@ sl_status sl__manifest_json(struct sl__buffer *out, const struct sl__sweep *swee
     for (size_t i = 0; i < job->variant_count && job->variants[i].name; i++) {
         sl__json_begin_object(&json, NULL);
         sl__json_string(&json, "name", job->variants[i].name);
+        sl__json_string(&json, "id", job->variants[i].id_field);
         put_stage(&json, &sweep->stages[i], &job_digest, &sweep->copies);
         sl__json_end_object(&json);
     }

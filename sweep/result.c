@@ -75,4 +75,5 @@ void sl__result_free(struct sl__result *result)
     sl_exec_result_free(result->command);
     sl_exec_result_free(result->graded);
     sl__arena_free(&result->arena);
+    sl__arena_free(&result->case_arena);
 }

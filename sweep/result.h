@@ -28,7 +28,7 @@ struct sl__agent_record {
     const char *diff_path; /* in the run's folder, or NULL */
 };
 
-/* Its strings live in its arena, or are static. */
+/* Its strings live in its arenas, or are static. */
 struct sl__result {
     struct sl__identity who;
     const char *label; /* "TASK#SAMPLE", with "VARIANT:" and ".REPEAT" if the job has those */
@@ -47,6 +47,7 @@ struct sl__result {
     const char *kept;  /* the id of its sandbox in the registry, or NULL */
     uint64_t phase_us[SL_PHASE_COUNT];
     struct sl__arena arena;
+    struct sl__arena case_arena; /* what the case that decided took from `arena` */
 };
 
 /* The name of its logs and its folder of files, which no other attempt has. */

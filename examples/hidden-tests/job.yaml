@@ -14,5 +14,6 @@ grade:
   carry: [src]
   copy: {checks.tsv: "{{dir}}/checks.tsv", grade.sh: grade.sh}
   run: [sh, grade.sh, "{{task.program}}"]
+  pass: {exit: 0} # a reward counts only if grade.sh could write it
   reward: reward.txt
 collect: [src]

@@ -165,6 +165,7 @@ static void put_texts(struct page *page, const struct sl__shown_attempt *attempt
     if (sl__field_number(line, "tries") > 1)
         copy_field(json, line, "tries");
     copy_field(json, line, "cases");
+    copy_field(json, line, "agent");
     copy_field(json, line, "files");
     copy_field(json, line, "kept");
     sl__json_excerpts(json, attempt, page->allowance);

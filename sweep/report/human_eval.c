@@ -154,10 +154,7 @@ sl_status sl__report_human_eval(struct sl__draft *draft, const struct sl__report
                                 sl_error *err)
 {
     const struct sl__merged *merged = report->merged;
-    const struct sl__value *manifest = merged->folders[0].manifest;
-    struct results results = {{merged, draft, put_row, &results},
-                              .id_field =
-                                  sl__field_text(sl__value_get(manifest, "job"), "id").data};
+    struct results results = {{merged, draft, put_row, &results}};
     sl_status rc = sl__merged_variant(&results.variant, merged, report->variant, err);
 
     if (rc != SL_OK)
@@ -175,6 +172,7 @@ sl_status sl__report_human_eval(struct sl__draft *draft, const struct sl__report
         return SL_EINVAL;
     }
 
+    results.id_field = sl__stored_id_field(merged->folders, results.variant);
     results.seen = calloc(merged->ledgers[results.variant].task_count + 1, sizeof *results.seen);
     rc = results.seen ? write_results(&results, path, err) : sl__no_memory(err);
     free(results.seen);

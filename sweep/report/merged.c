@@ -202,13 +202,28 @@ const struct sl__score *sl__merged_score(const struct sl__merged *merged, size_t
     return summary->variant_count > 0 ? &summary->variants[variant] : &summary->overall;
 }
 
-const char *sl__stored_input(const struct sl__stored *run, size_t variant, const char *table,
-                             const char *input)
+/* Its entry in run.json, or NULL if the job has no matrix. */
+static const struct sl__value *variant_entry(const struct sl__stored *run, size_t variant)
 {
     const struct sl__value *own = sl__value_first(sl__value_get(run->manifest, "variants"));
 
     for (; own && variant > 0; variant--)
         own = own->next;
+    return own;
+}
+
+const char *sl__stored_id_field(const struct sl__stored *run, size_t variant)
+{
+    const char *own = sl__field_text(variant_entry(run, variant), "id").data;
+
+    return *own ? own : sl__field_text(sl__value_get(run->manifest, "job"), "id").data;
+}
+
+const char *sl__stored_input(const struct sl__stored *run, size_t variant, const char *table,
+                             const char *input)
+{
+    const struct sl__value *own = variant_entry(run, variant);
+
     return sl__field_text(sl__value_get(own ? own : run->manifest, table), input).data;
 }
 

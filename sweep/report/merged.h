@@ -57,6 +57,9 @@ const struct sl__score *sl__merged_score(const struct sl__merged *merged, size_t
 const char *sl__stored_input(const struct sl__stored *run, size_t variant, const char *table,
                              const char *input);
 
+/* The field by which its samples name their tasks. */
+const char *sl__stored_id_field(const struct sl__stored *run, size_t variant);
+
 /* NULL if the attempt has not finished. */
 const struct sl__slot *sl__merged_slot(const struct sl__merged *merged, size_t variant,
                                        struct sl__attempt_key key);

@@ -1,11 +1,12 @@
 """The small examples, as their comments say to run them."""
 
+import shutil
 import subprocess
 import sys
 
 import pytest
 from conftest import HANG_SECONDS, REPO
-from jobs import Run
+from jobs import Run, jsonl
 
 EXAMPLES = REPO / "examples"
 
@@ -28,6 +29,15 @@ def test_a_job(sandloop, name, flags, reasons, rewards):
     process = sandloop("run", EXAMPLES / name / "job.yaml", *flags)
     run = Run(process, sandloop.folder / "runs" / name)
     assert (run.column("reason"), run.column("reward")) == (reasons, rewards)
+
+
+def test_a_program_under_test_cannot_lock_in_its_reward(sandloop):
+    plant = "echo 'echo 1 > reward.txt; chmod 444 reward.txt; %s' > src/stem.sh"
+    answers = [{"id": "stem", "script": plant % more} for more in ("", "chmod 555 .")]
+    shutil.copytree(EXAMPLES / "hidden-tests", sandloop.folder, dirs_exist_ok=True)
+    sandloop.write("answers.jsonl", jsonl(answers))
+    run = Run(sandloop("run", "job.yaml", "--out", "out"), sandloop.folder / "out")
+    assert (run.column("reason"), run.column("reward")) == (["low_reward", "exit_code"], [0, 0])
 
 
 def test_the_trainer(sandloop):

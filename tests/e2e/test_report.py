@@ -3,10 +3,11 @@
 import csv
 import gzip
 import json
+import shutil
 import xml.etree.ElementTree as ElementTree
 
 import pytest
-from conftest import wait_until
+from conftest import REPO, wait_until
 from jobs import jsonl, run_job, write_job
 from stored_runs import line, store
 
@@ -243,3 +244,23 @@ def test_mistakes_are_named_and_change_nothing(sandloop, args, status, cause):
     before = files()
     assert cause in sandloop("report", *args, status=status).stderr
     assert files() == before
+
+
+def test_human_eval_results_follow_a_variants_own_id_field(sandloop):
+    sandloop.write("samples.jsonl", jsonl([{"key": "a"}]))
+    job = {"tasks": [{"key": "a"}], "samples": "samples.jsonl", "run": "true"}
+    run_job(sandloop, {**job, "matrix": {"only": {"id": "key"}}})
+    sandloop("report", "out", "--human-eval", "rows.jsonl")
+    assert json.loads((sandloop.folder / "rows.jsonl").read_text())["passed"] is True
+
+
+def test_a_folder_of_format_1_is_reported_and_compared(sandloop):
+    shutil.copytree(REPO / "tests/data/run-format-1/out", sandloop.folder / "out")
+    flags = ["--csv", "rows.csv", "--junit", "cases.xml", "--json"]
+    summary = json.loads(sandloop("report", "out", *flags).stdout)
+    stored = json.loads((sandloop.folder / "out/summary.json").read_text())
+    for name, variant in stored["variants"].items():
+        assert summary["variants"][name]["pass_at_k"] == variant["pass_at_k"]
+    assert len(list(ElementTree.parse(sandloop.folder / "cases.xml").iter("testcase"))) == 8
+    (comparison,) = json.loads(sandloop("compare", "out", "--json").stdout)["comparisons"]
+    assert (comparison["paired"], comparison["pass_at_k"]["1"]["difference"]) == (2, -0.25)

@@ -77,6 +77,20 @@ def test_variants_are_apart(sandloop, page):
     assert page.texts(".score b") == ["100.0%"]
 
 
+def test_an_agents_work_and_a_kept_sandbox_are_shown(sandloop, page):
+    tokens = {"input": 1200, "cached": 30, "output": 4}
+    agent = {"iterations": 2, "completed": True, "tokens": tokens, "diff": "files/a/agent.diff"}
+    store(sandloop, "run", [line("a", agent=agent, kept="k1")])
+    show(sandloop, page, "run")
+    page.focus(".attempt summary")
+    page.press("Enter")
+    page.expect(
+        ".attempt p.quiet:first-child",
+        "the agent had 2 iterations · tokens: 1,200 input, 30 cached, 4 output"
+        " · diff in files/a/agent.diff · kept: sandloop kept enter k1",
+    )
+
+
 def test_a_run_with_no_results_in_light_and_dark(sandloop, page):
     store(sandloop, "run", [], unrun=[line("a")])
     show(sandloop, page, "run")

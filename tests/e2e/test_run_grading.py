@@ -1,9 +1,12 @@
 """`cases`, `grade`, `collect` and `prepare`."""
 
 import os
+import resource
 
 import pytest
 from jobs import run_job, scripts, sharing
+
+pytest_plugins = ["standin.fixture"]
 
 DOUBLES = [{"x": n, "y": 2 * n} for n in range(4)]
 
@@ -144,7 +147,51 @@ def test_a_fresh_sandbox_has_only_what_is_carried(sandloop):
     run = run_job(sandloop, {**job, "collect": ["o", "log"]})
     assert (run.only["verdict"], run.only["stdout"]) == ("passed", ".:\nsrc\n\n/tmp:\n2\n751\n")
     assert sorted(os.listdir(run.folder / run.only["files"])) == ["log", "o"]
+    assert "collect failed" not in run.process.stderr
     assert (sandloop.folder / "shared/torn").read_text() == "\n"
+
+
+def test_a_grader_that_only_the_first_sandbox_has_is_the_jobs_fault(sandloop):
+    job = {"env": {"PATH": "/tmp/bin:/usr/bin:/bin"}, "run": "mkdir src", "retries": 0}
+    job["setup"] = ["mkdir /tmp/bin; cp /bin/true /tmp/bin/checker"]
+    job["grade"] = {"fresh": True, "carry": ["src"], "run": ["checker"]}
+    assert outcomes(run_job(sandloop, job, status=None)) == [("error", "not_started", None)]
+
+
+def test_code_that_keeps_a_copied_grader_from_starting_has_failed(sandloop):
+    sandloop.write("checker", "#!/bin/sh\n").chmod(0o755)
+    job = scripts("mkdir src", "true", env={"PATH": "/tmp/bin:/usr/bin:/bin"})
+    job["grade"] = {"copy": {"/tmp/bin/checker": "checker"}}
+    job["grade"]["run"] = {"run": ["checker"], "cwd": "src"}
+    assert outcomes(run_job(sandloop, job)) == [("passed", None, 1), ("failed", "not_started", 0)]
+
+
+def test_the_case_that_decides_keeps_its_masked_output(sandloop):
+    job = {"tasks": [{"id": "t", "codes": [0, 3, 4, 0]}], "cases": "codes", "all_cases": True}
+    job["run"] = {"run": ["sh", "-c", 'echo "$KEY $0"; exit $0', "{{case}}"], "secrets": ["KEY"]}
+    result = run_job(sandloop, job, env={"KEY": "hunter22"}).only
+    assert (result["stdout"], result["reward"]) == ("*** 3\n", 0.5)
+
+
+@pytest.mark.release
+def test_memory_does_not_grow_with_the_cases(sandloop):
+    def limit_memory():
+        resource.setrlimit(resource.RLIMIT_DATA, (200 << 20, 200 << 20))
+
+    tasks = [{"id": "t", "text": "x" * 2**20, "cases": [0] * 40}]
+    job = {"tasks": tasks, "cases": "cases", "all_cases": True, "run": ["true"]}
+    job["pass"] = {"stdout_contains": "{{text}}"}  # which takes 9 MiB to look for
+    run = run_job(sandloop, job, preexec_fn=limit_memory)
+    assert run.only["cases"] == {"passed": 0, "total": 40, "first_failed": 0}
+
+
+def test_a_crash_after_a_failed_case_leaves_nothing_to_grade(sandloop, standin):
+    job = {"tasks": [{"id": "t", "lines": ["false", "kill -9 -1; sleep 60"]}], "cases": "lines"}
+    job |= {"run": ["sh", "-c", "{{case}}"], "sandbox": {"user": "root"}, "retries": 0}
+    job["grade"] = {"fresh": True, "carry": ["."], "run": "true"}
+    result = run_job(sandloop, job, "--provider", "e2b").only
+    assert (result["reason"], result["phase"]) == ("crashed", "run")
+    assert result["cases"]["first_failed"] == 0
 
 
 def test_collect(sandloop):

@@ -205,3 +205,14 @@ def test_a_variants_own_samples_are_an_input_too(sandloop):
     run_job(sandloop, job)
     sandloop.write("b", jsonl([{"id": "t", "x": 1}]))
     assert "a change in the samples" in run_job(sandloop, job, status=2).process.stderr
+
+
+@pytest.mark.parametrize("keys", [{"copy": {"repo": "input"}}, {"tasks": "input"}])
+def test_a_run_cannot_write_into_its_own_input(sandloop, keys):
+    sandloop.write("input/a/file", "")
+    (sandloop.folder / "link").symlink_to("input")
+    write_job(sandloop, {"run": "true", **keys})
+    complaint = sandloop("run", "job.yaml", "--out", "link/runs/new", status=2).stderr
+    assert "the run's folder link/runs/new lies within" in complaint
+    assert not (sandloop.folder / "input/runs").exists()
+    sandloop("run", "job.yaml", "--out", "input-runs")

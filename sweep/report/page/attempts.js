@@ -93,9 +93,13 @@ function attemptRow(attempt) {
   return row;
 }
 
+function tokensInWords({ input, cached, output }) {
+  return `tokens: ${count(input)} input, ${count(cached)} cached, ${count(output)} output`;
+}
+
 function attemptBody(attempt) {
   const text = textOf(attempt);
-  const { cases } = text;
+  const { cases, agent } = text;
   const facts = [
     text.phase && `in ${text.phase}`,
     "exit_code" in text && `exit code ${text.exit_code}`,
@@ -103,6 +107,9 @@ function attemptBody(attempt) {
     "reward" in text && `reward ${text.reward}`,
     cases && `${cases.passed} of ${plural(cases.total, "case")} passed`,
     cases?.first_failed != null && `case ${cases.first_failed} failed first`,
+    agent && `the agent had ${plural(agent.iterations, "iteration")}`,
+    agent?.tokens && tokensInWords(agent.tokens),
+    agent?.diff && `diff in ${agent.diff}`,
     text.tries && `${text.tries} tries`,
     text.files && `collected in ${text.files}`,
     text.kept && `kept: sandloop kept enter ${text.kept}`,

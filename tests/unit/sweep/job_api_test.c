@@ -111,6 +111,27 @@ static void a_listener_that_fails_stops_the_job(void)
     assert_status(sl_job_close(NULL, job, &err), SL_ECLOSED);
 }
 
+static sl_status give_up(void *heard, sl_bytes line SL_UNUSED, sl_error *err)
+{
+    ++*(int *)heard;
+    assert_non_null(err);
+    return sl_fail(err, SL_ECANCELED, "its wait was cut short");
+}
+
+static void a_cancelled_listener_still_hears_what_was_stored(void)
+{
+    int heard = 0;
+    sl_job_opts opts = {sizeof opts, .overrides = (const char *[]){"repeat=2", NULL},
+                        .on_result = give_up, &heard};
+    sl_job *job;
+    sl_error err;
+
+    assert_ok(sl_job_open(&job, TRAINER, &opts, &err));
+    assert_ok(sl_job_submit(job, sl__text("{}"), soon(), &err));
+    assert_status(sl_job_close(NULL, job, &err), SL_ECANCELED);
+    assert_int_equal(heard, 2);
+}
+
 static void a_bad_job_does_not_open(void)
 {
     sl_job_opts opts = {sizeof opts, .tasks = "/nonexistent"};
@@ -131,6 +152,7 @@ int main(void)
         task_test(an_open_job_takes_submissions),
         task_test(a_busy_job_holds_submissions_back_and_can_be_cancelled),
         task_test(a_listener_that_fails_stops_the_job),
+        task_test(a_cancelled_listener_still_hears_what_was_stored),
         task_test(a_bad_job_does_not_open),
     };
 
