@@ -127,12 +127,3 @@ sl_status sl__terminal_relay(struct sl__relay *relay, sl_sandbox *box, sl_error 
         uv_close((uv_handle_t *)&terminal->watchers[i], on_closed);
     return rc;
 }
-
-sl_status sl__terminal_run(struct sl__cli *cli, sl_sandbox *box, sl_exec_opts opts, sl_error *err)
-{
-    struct sl__relay relay = sl__relay_for(cli, opts);
-
-    if (opts.timeout_ms == 0)
-        relay.opts.timeout_ms = SL_UNLIMITED;
-    return sl__relay_conclude(&relay, sl__terminal_relay(&relay, box, err), err);
-}

@@ -9,8 +9,4 @@
  */
 sl_status sl__terminal_relay(struct sl__relay *relay, sl_sandbox *box, sl_error *err);
 
-/* All of a relay's steps in one call, which sets cli->exit_status. There is no timeout unless
- * `opts` has one. */
-sl_status sl__terminal_run(struct sl__cli *cli, sl_sandbox *box, sl_exec_opts opts, sl_error *err);
-
 #endif

@@ -5,6 +5,7 @@
 #include "net/route.h"
 #include "providers/tunnel.h"
 #include "runtime/error.h"
+#include "runtime/map.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,13 +18,13 @@ enum {
     PROXIED_LOOKUP_MS = 2000,   /* behind a proxy, there may be no name server that answers */
     HALF_CLOSED_MS = 60 * 1000, /* of silence from a server, once the command has no more to say */
     LINGER_MS = 5 * 1000,       /* for a command to finish sending, once it has had its answer */
-    MOST_WARNINGS = 100,
+    MOST_WARNINGS = 100,        /* of one subject, and subjects */
 };
 
 struct gateway {
     const char *const *allowed;
     struct sl__origin origin;
-    size_t warnings;
+    struct sl__map warnings; /* how many each subject has had */
     struct sl__dns dns;
     struct sl__proxies proxies;
     struct sl__arena arena;
@@ -196,18 +197,22 @@ static void carry(struct visit *visit, sl_error *err)
 
 /* ---- Saying no ---- */
 
+/* A program that tries one host again and again must not silence the news of the next. */
 static void warn(struct gateway *gateway, const char *subject, const char *text)
 {
+    struct sl__map *warnings = &gateway->warnings;
+    uint64_t *count = warnings->count < MOST_WARNINGS ? sl__map_put(warnings, sl__text(subject))
+                                                      : sl__map_get(warnings, sl__text(subject));
     char key[sizeof "network." + sizeof(struct sl__authority)];
 
     snprintf(key, sizeof key, "network.%s", subject);
-    if (gateway->warnings++ < MOST_WARNINGS)
+    if (count && (*count)++ < MOST_WARNINGS)
         sl__warn(&gateway->origin, key, "%s", text);
 }
 
 static void answer(struct visit *visit, const char *status, const char *text)
 {
-    sl_deadline deadline = sl_after_ms(LINGER_MS);
+    sl_deadline deadline = sl_after_ms(HEAD_MS);
     struct sl__buffer reply = {0};
     sl_status rc = sl__buffer_printf(&reply,
                                      "HTTP/1.1 %s\r\nContent-Type: text/plain\r\n"
@@ -221,7 +226,7 @@ static void answer(struct visit *visit, const char *status, const char *text)
         rc = sl__tunnel_write(visit->tunnel, (sl_bytes){0}, deadline);
     /* To close on a command that is still sending would show it a reset in place of the answer. */
     for (sl_bytes rest = {.size = 1}; rc == SL_OK && rest.size > 0;)
-        rc = sl__tunnel_read(&rest, visit->tunnel, deadline);
+        rc = sl__tunnel_read(&rest, visit->tunnel, sl_after_ms(LINGER_MS));
 }
 
 /* Only the user is told why: the reason may name an address or a proxy on the host's network. */
@@ -266,6 +271,7 @@ static void release(void *context)
 {
     struct gateway *gateway = context;
 
+    sl__map_free(&gateway->warnings);
     sl__dns_free(&gateway->dns);
     sl__arena_free(&gateway->arena);
     free(gateway);

@@ -4,11 +4,13 @@
 #include "cli/options.h"
 #include "feedback/colour.h"
 #include "feedback/escape.h"
+#include "feedback/sink.h"
 #include "runtime/error.h"
 
 #include <stdlib.h>
 
-static const struct sl__flag raw_flag = {"--raw", .help = "escape nothing: for `git apply`"};
+static const struct sl__flag raw_flag = {"--raw",
+                                         .help = "give a patch for `git apply`: text files only"};
 
 static sl_status put_json(void *json, const sl_kept_change *change, sl_error *err SL_UNUSED)
 {
@@ -64,13 +66,26 @@ static sl_status put_escaped(struct sl__console *console, const char *patch, sl_
     return rc;
 }
 
+/* git would refuse the whole patch for a file that is only named, or make an empty one. */
+static void put_raw(struct sl__console *console, const sl_kept_change *change)
+{
+    struct sl__origin origin = {.sink = sl__profile_sink(console->profile)};
+
+    if (change->named_only)
+        sl__warn(&origin, change->path,
+                 "the patch leaves out %.500s, which is binary, special or too large",
+                 change->path);
+    else
+        sl__buffer_puts(&console->text, change->patch);
+}
+
 static sl_status print_patch(void *context, const sl_kept_change *change, sl_error *err)
 {
     struct sl__cli *cli = context;
     sl_status rc = SL_OK;
 
     if (sl__args_value(&cli->args, &raw_flag))
-        sl__buffer_puts(&cli->console.text, change->patch);
+        put_raw(&cli->console, change);
     else
         rc = put_escaped(&cli->console, change->patch, err);
     return rc == SL_OK ? sl__console_print(&cli->console, err) : rc;

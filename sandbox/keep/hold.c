@@ -131,8 +131,6 @@ static sl_status remake(const struct errand *errand, sl_error *err)
     rc = sl__workdir_restore(kept->box, tar.text, errand->deadline, err);
     if (rc != SL_OK)
         sl_sandbox_close(kept->box, NULL);
-    if (rc == SL_EFILE_NO_SPACE)
-        sl__error_suggest(err, "Its files are in %s.", tar.text);
     return rc;
 }
 
@@ -177,7 +175,7 @@ static sl_status save_workdir(const sl_kept *kept, sl_error *err)
     struct saving saving = {kept};
 
     sl_shield_enter();
-    sl_status rc = sl__picture_take(&saving.picture, kept->box, kept->registry,
+    sl_status rc = sl__workdir_take(&saving.picture, kept->box, kept->registry,
                                     sl_after_ms(kept->box->provider->file_timeout_ms), err);
     sl_shield_leave();
     if (rc == SL_OK)

@@ -227,9 +227,12 @@ static sl_status look_at_workdir(struct keeping *work, sl_deadline deadline, sl_
 {
     sl_sandbox *box = work->box;
     sl_error failure;
-    sl_status rc = sl__picture_take(&work->picture, box, work->registry, deadline, &failure);
+    bool suspends = box->provider->driver->suspend != NULL;
+    sl_status rc = suspends
+                       ? sl__picture_take(&work->picture, box, work->registry, deadline, &failure)
+                       : sl__workdir_take(&work->picture, box, work->registry, deadline, &failure);
 
-    work->saves_workdir = !box->provider->driver->suspend && !sl__workdir_is_mounted(box);
+    work->saves_workdir = !suspends && !sl__workdir_is_mounted(box);
     work->diff_error = box->baseline_error;
     if (rc != SL_OK && (work->saves_workdir || sl_cancelled()))
         return sl__error_copy(err, &failure);
@@ -240,10 +243,11 @@ static sl_status look_at_workdir(struct keeping *work, sl_deadline deadline, sl_
 
 static sl_status record(struct keeping *work, sl_deadline deadline, sl_error *err)
 {
-    sl_status rc = look_at_workdir(work, deadline, err);
+    /* First, so that it has no command of ours. */
+    sl_status rc = sl__history_write(&work->history, &work->box->history, work->opts.secrets, err);
 
     if (rc == SL_OK)
-        rc = sl__history_write(&work->history, &work->box->history, work->opts.secrets, err);
+        rc = look_at_workdir(work, deadline, err);
     if (rc == SL_OK)
         rc = compose_entry(work, err);
     if (rc == SL_OK)

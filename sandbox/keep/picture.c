@@ -18,7 +18,6 @@ struct taking {
     struct sl__picture *picture;
     sl_sandbox *box;
     sl_registry *registry;
-    uint64_t most_contents;
     uint64_t listed;
     enum {
         NO_DATA,
@@ -79,7 +78,7 @@ static void empty(void *context)
     sl__buffer_free(&picture->storage);
     sl__buffer_free(&picture->pending);
     sl__arena_free(&picture->names);
-    *picture = (struct sl__picture){.file = -1};
+    *picture = (struct sl__picture){.file = -1, .most_contents = picture->most_contents};
 }
 
 /* To close a large file is to delete it, which takes time. */
@@ -142,8 +141,8 @@ static sl_status take_entry(struct taking *taking, const struct sl__tree_entry *
         taking->data = UNWANTED;
         return SL_OK;
     }
-    if (entry->kind == SL__TREE_FILE && entry->size > taking->most_contents - picture->size)
-        return sl__too_large(err, taking->most_contents);
+    if (entry->kind == SL__TREE_FILE && entry->size > picture->most_contents - picture->size)
+        return sl__too_large(err, picture->most_contents);
 
     item.entry.size = 0;
     item.entry.path = sl__arena_string(&picture->names, entry->path);
@@ -162,8 +161,8 @@ static sl_status take_data(struct taking *taking, sl_bytes data, sl_error *err)
 
     if (taking->data != WANTED)
         return taking->data == UNWANTED ? SL_OK : sl__bad_tree(err);
-    if (data.size > taking->most_contents - picture->size)
-        return sl__too_large(err, taking->most_contents);
+    if (data.size > picture->most_contents - picture->size)
+        return sl__too_large(err, picture->most_contents);
     if (sl__buffer_append(&picture->pending, data.data, data.size) != SL_OK)
         return sl__no_memory(err);
     picture->items[picture->count - 1].entry.size += data.size;
@@ -221,11 +220,10 @@ sl_status sl__picture_take(struct sl__picture **out, sl_sandbox *box, sl_registr
         free(taking);
         return sl__no_memory(err);
     }
-    *picture = (struct sl__picture){.file = -1};
+    *picture = (struct sl__picture){.file = -1, .most_contents = most_contents(&box->order.opts)};
     taking->picture = picture;
     taking->box = box;
     taking->registry = registry;
-    taking->most_contents = most_contents(&box->order.opts);
 
     sl_status rc = sl__transfer_run(&transfer, NULL, err);
     free(taking);

@@ -24,6 +24,7 @@ struct sl__picture {
     struct sl__buffer pending; /* contents that are not in the file */
     int file;                  /* or -1 */
     uint64_t size;             /* of all the contents */
+    uint64_t most_contents;
 };
 
 /* What is mounted below the workdir is left out. Waits. The caller owns *out. */

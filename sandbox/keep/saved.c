@@ -1,27 +1,17 @@
 #include "sandbox/keep/saved.h"
 
 #include "runtime/error.h"
+#include "sandbox/archive.h"
 #include "sandbox/keep/registry.h"
-#include "sandbox/tar_tree.h"
 #include "sandbox/transfer.h"
 #include "sandbox/tree_tar.h"
 
-#include <archive.h>
 #include <stdio.h>
-#include <stdlib.h>
 
-#define BATCH_SIZE (256 * SL_KIB)
+#define PIECE_SIZE (256 * SL_KIB)
 
 enum {
     SHORTEST_BLOTTED = 8 /* a shorter value would be found by chance, and files spoiled */
-};
-
-struct restoring {
-    const char *path;
-    struct sl__buffer batch;
-    struct sl__buffer folders; /* frames that set their modes and times, once all is in them */
-    bool ended;
-    struct sl__tar_reader tar;
 };
 
 bool sl__workdir_is_mounted(const sl_sandbox *box)
@@ -36,6 +26,13 @@ bool sl__workdir_is_mounted(const sl_sandbox *box)
 }
 
 /* ---- Saving ---- */
+
+sl_status sl__workdir_take(struct sl__picture **out, sl_sandbox *box, sl_registry *registry,
+                           sl_deadline deadline, sl_error *err)
+{
+    sl_sandbox_kill_all(box, deadline, NULL); /* if that fails, a blurred picture beats none */
+    return sl__picture_take(out, box, registry, deadline, err);
+}
 
 static void blot(sl_bytes own, sl_bytes secret)
 {
@@ -70,7 +67,7 @@ static sl_status save_item(struct sl__tar_writer *tar, const struct sl__picture 
         item->entry.kind == SL__TREE_FILE ? sl__picture_data(picture, item) : (sl_bytes){0};
 
     while (rc == SL_OK && left.size > 0) {
-        sl_bytes piece = {left.data, SL_MIN(left.size, BATCH_SIZE)};
+        sl_bytes piece = {left.data, SL_MIN(left.size, PIECE_SIZE)};
 
         rc = sl__tar_write(tar, &(struct sl__tree_event){SL__TREE_DATA, .data = piece}, err);
         left = sl__bytes_after(left, piece.size);
@@ -83,6 +80,13 @@ sl_status sl__picture_save(void *picture, int file, sl_error *err)
     const struct sl__picture *whole = picture;
     struct sl__tar_opts opts = {.write = write_piece, .context = &file};
     struct sl__tar_writer *tar;
+    uint64_t total = 0;
+
+    for (size_t i = 0; i < whole->count; i++) /* each hard link becomes a copy */
+        total += whole->items[i].entry.size;
+    if (total > whole->most_contents)
+        return sl__too_large(err, whole->most_contents);
+
     sl_status rc = sl__tar_writer_open(&tar, &opts, err);
 
     for (size_t i = 0; rc == SL_OK && i < whole->count; i++)
@@ -108,84 +112,57 @@ void sl__warn_of_unsaved(const sl_sandbox *box, const struct sl__picture *pictur
 
 /* ---- Restoring ---- */
 
-static void put_entry(struct sl__buffer *out, const struct sl__tree_entry *entry)
+/* SL_EKEPT unless the first `length` bytes of `path` end with a name that is no link. */
+static sl_status require_no_link(sl_sandbox *box, const char *path, size_t length,
+                                 sl_deadline deadline, sl_error *err)
 {
-    char *frame = sl__buffer_reserve(out, SL__TREE_ENTRY_FRAME);
+    size_t parent_length = (size_t)((const char *)memrchr(path, '/', length) - path) + 1;
+    sl_bytes name = {path + parent_length, length - parent_length};
+    bool leads_elsewhere = sl__bytes_equal(name, sl__text(".."));
+    char parent[PATH_MAX];
+    const sl_file_info *info;
+    sl_listing *listing;
 
-    if (frame)
-        sl__buffer_commit(out, sl__tree_encode(frame, entry));
+    snprintf(parent, sizeof parent, "%.*s", (int)parent_length, path);
+
+    sl_status rc = sl_file_list(&listing, box, parent, NULL, deadline, err);
+    for (size_t i = 0; rc == SL_OK && (info = sl_listing_at(listing, i)); i++)
+        leads_elsewhere |=
+            info->kind == SL_FILE_LINK && sl__bytes_equal(name, sl__text(info->name));
+    sl_listing_free(listing);
+    if (rc == SL_OK && leads_elsewhere)
+        return sl_fail(err, SL_EKEPT,
+                       "%s is not a real path, so restoring the workdir could write over a mount",
+                       path);
+    return rc;
 }
 
-static void put_event(struct restoring *work, struct sl__tree_event event)
+static sl_status require_real(sl_sandbox *box, const char *path, sl_deadline deadline,
+                              sl_error *err)
 {
-    char header[SL__FRAME_HEADER];
+    sl_status rc = SL_OK;
 
-    if (event.type == SL__TREE_ENTRY) {
-        put_entry(&work->batch, &event.entry);
-        if (event.entry.kind == SL__TREE_FOLDER) {
-            event.entry.kind = SL__TREE_FOLDER_DONE;
-            put_entry(&work->folders, &event.entry);
+    for (size_t length = 0; rc == SL_OK && path[length];) {
+        length += 1 + strcspn(path + length + 1, "/");
+        rc = require_no_link(box, path, length, deadline, err);
+    }
+    return rc;
+}
+
+/* The host's files are told from the sandbox's by their paths, which a link would belie. */
+static sl_status check_mounts(sl_sandbox *box, sl_deadline deadline, sl_error *err)
+{
+    const sl_sandbox_opts *opts = &box->order.opts;
+    bool any_writable = false;
+    sl_status rc = SL_OK;
+
+    for (size_t i = 0; rc == SL_OK && i < opts->mount_count; i++) {
+        if (opts->mounts[i].flags & SL_MOUNT_WRITABLE) {
+            any_writable = true;
+            rc = require_real(box, opts->mounts[i].target, deadline, err);
         }
-        return;
     }
-    work->ended = event.type == SL__TREE_END;
-    if (work->ended)
-        sl__buffer_append(&work->batch, sl__buffer_bytes(&work->folders).data, work->folders.size);
-    sl__frame_header(header, (uint8_t)event.type, 0, event.data.size);
-    sl__buffer_append(&work->batch, header, sizeof header);
-    if (!work->ended)
-        sl__buffer_append(&work->batch, event.data.data, event.data.size);
-}
-
-static sl_status open_tar(struct restoring *work, sl_error *err)
-{
-    struct archive *archive = work->tar.archive = archive_read_new();
-
-    if (!archive || archive_read_support_format_tar(archive) != ARCHIVE_OK)
-        return sl__no_memory(err);
-    if (archive_read_open_filename(archive, work->path, SL__FRAME_PAYLOAD) != ARCHIVE_OK)
-        return sl_fail(err, SL_EKEPT, "%s is missing or damaged", work->path);
-    put_entry(&work->batch, &(struct sl__tree_entry){SL__TREE_FOLDER, 0755, .path = ""});
-    return SL_OK;
-}
-
-static sl_status read_batch(void *context, sl_error *err)
-{
-    struct restoring *work = context;
-    sl_status rc = work->tar.archive ? SL_OK : open_tar(work, err);
-
-    while (rc == SL_OK && !work->ended && work->batch.size < BATCH_SIZE) {
-        struct sl__tree_event event;
-
-        rc = sl__tar_next(&event, &work->tar, err);
-        if (rc == SL_OK)
-            put_event(work, event);
-        if (work->batch.status != SL_OK || work->folders.status != SL_OK)
-            rc = sl__no_memory(err);
-    }
-    return rc;
-}
-
-static sl_status produce(sl_bytes *out, void *context, sl_error *err)
-{
-    struct restoring *work = context;
-
-    sl__buffer_truncate(&work->batch, 0);
-
-    sl_status rc = work->ended ? SL_OK : sl__offload_status(read_batch, work, err);
-    *out = sl__buffer_bytes(&work->batch);
-    return rc;
-}
-
-static void rewind_restoring(void *context, const sl_file_opts *opts SL_UNUSED)
-{
-    struct restoring *work = context;
-
-    archive_read_free(work->tar.archive);
-    sl__buffer_free(&work->batch);
-    sl__buffer_free(&work->folders);
-    work->tar.archive = NULL;
-    work->tar.in_file = work->ended = false;
+    return rc == SL_OK && any_writable ? require_real(box, box->box->workdir, deadline, err) : rc;
 }
 
 static bool holds_a_mount(const sl_sandbox *box, const char *name)
@@ -222,23 +199,13 @@ static sl_status clear_workdir(sl_sandbox *box, sl_deadline deadline, sl_error *
 sl_status sl__workdir_restore(sl_sandbox *box, const char *path, sl_deadline deadline,
                               sl_error *err)
 {
-    struct restoring *work = calloc(1, sizeof *work);
-    struct sl__transfer transfer = {
-        box,
-        "restore",
-        deadline,
-        {.path = box->box->workdir, .produce = produce, .context = work},
-        .rewind = rewind_restoring,
-    };
+    sl_status rc = check_mounts(box, deadline, err);
 
-    if (!work)
-        return sl__no_memory(err);
-    work->path = path;
-
-    sl_status rc = clear_workdir(box, deadline, err);
     if (rc == SL_OK)
-        rc = sl__transfer_run(&transfer, NULL, err);
-    rewind_restoring(work, NULL);
-    free(work);
+        rc = clear_workdir(box, deadline, err);
+    if (rc == SL_OK)
+        rc = sl__archive_unpack(box, path, box->box->workdir, deadline, err);
+    if (rc == SL_EKEPT || rc == SL_EFILE_NO_SPACE)
+        sl__error_suggest(err, "Its files are in %s.", path);
     return rc;
 }

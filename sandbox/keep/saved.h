@@ -7,6 +7,11 @@
 /* Whether the workdir is a host's folder, which needs no saving and must not be written over. */
 bool sl__workdir_is_mounted(const sl_sandbox *box);
 
+/* As sl__picture_take(), for a sandbox that is about to be destroyed. Its processes are killed
+ * first, since a file that they moved meanwhile could be missed. */
+sl_status sl__workdir_take(struct sl__picture **out, sl_sandbox *box, sl_registry *registry,
+                           sl_deadline deadline, sl_error *err);
+
 /* Overwrite each secret in a developed picture with as many stars. Blocks. */
 void sl__picture_blot(struct sl__picture *picture, const char *const *secrets);
 

@@ -106,6 +106,36 @@ def test_a_mounted_workdir_is_compared_but_not_saved(keeper):
     assert notes.read_text() == "the user's\n"
 
 
+@pytest.mark.parametrize(
+    ("workdir", "target"), [("/link", "/real"), ("/real", "/link"), ("/bin/../real", "/real")]
+)
+def test_a_mount_under_another_name_is_not_written_over(keeper, workdir, target):
+    keeper.sandloop.write("root/real/.keep", "")
+    keeper.sandloop.write("root/bin/sh", Path(BUSYBOX).read_bytes()).chmod(0o755)
+    (keeper.sandloop.folder / "root/link").symlink_to("real")
+    notes = keeper.sandloop.write("repo/notes.txt", "old")
+    sandbox = {"rootfs": "root", "workdir": workdir, "mounts": [f"repo:{target}:rw"]}
+    kept = keeper.keep({"sandbox": sandbox, "run": "exit 1"})
+    notes.write_text("the user's")
+    refusal = keeper.shell(kept, "true", status=1).stderr
+    assert "is not a real path" in refusal
+    assert "workspace.tar" in refusal
+    assert notes.read_text() == "the user's"
+
+
+def test_a_file_that_keeps_moving_is_saved_once(keeper):
+    program = """
+import glob, itertools, os
+(here,) = glob.glob("*/file")
+open("/tmp/up", "w")
+for n in itertools.count():
+    os.rename(here, here := f"{n * 7 % 50}/file")"""
+    move = f"python3 -c '{program}' & until [ -e /tmp/up ]; do sleep 0.01; done"
+    kept = keeper.keep({"run": f"mkdir $(seq 0 49); touch 0/file; {move}; exit 1"})
+    keeper.shell(kept, f"ls */file | wc -l | grep -qx 1 || exit; {move}")
+    assert keeper.shell(kept, "ls */file | wc -l").stdout == "1\n"
+
+
 def test_git_can_apply_the_diff(keeper):
     files = {
         "edit": "".join(f"{n}\n" for n in range(40)),
@@ -136,6 +166,9 @@ def test_binary_and_large_files_are_named_and_gits_own_left_out(keeper):
         ("big", "added", True),
     ]
     assert "Binary files /dev/null and b/a.bin differ\n" in keeper("kept", "diff", kept).stdout
+    raw = keeper("kept", "diff", "--raw", kept)
+    assert raw.stdout == ""
+    assert re.findall("leaves out ([^,]+)", raw.stderr) == ["a.bin", "big"]
 
 
 def test_what_a_sandbox_wrote_stays_text(keeper):

@@ -152,6 +152,14 @@ print(status("CONNECT {other.address} HTTP/1.1\r\n\r\n"),
     assert "\x1b" not in done.stderr
 
 
+def test_a_host_that_is_tried_again_and_again_does_not_hide_the_next(sandloop, listed, other):
+    program = rf"""
+for host in 110 * ["{other.address}"] + ["localhost:{other.server_port}"]:
+    status("CONNECT %s HTTP/1.1\r\n\r\n" % host)
+"""
+    assert "was refused localhost:" in run(sandloop, program, listed.address).stderr
+
+
 def test_a_name_for_loopback_needs_its_address_or_localhost_listed(sandloop, listed):
     name = f"127.1:{listed.server_port}"  # to the list a name, yet no name server is asked
     program = rf'print(status("GET http://{name}/ HTTP/1.1\r\n\r\n"))'

@@ -25,6 +25,7 @@ class Terminal:
     def start(self, *args):
         def take_terminal():
             fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+            signal.signal(signal.SIGHUP, signal.SIG_DFL)  # the tests may run under nohup
             resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
         stdio = dict.fromkeys(["stdin", "stdout", "stderr"], self.slave)

@@ -1,5 +1,6 @@
 /* Keeping through the library. The end-to-end tests have the rest. */
 #include "runtime/buffer.h"
+#include "sandbox/keep/saved.h"
 #include "support/boxes.h"
 
 #include <sandloop/keep.h>
@@ -180,6 +181,19 @@ static void it_cannot_own_the_registry(void)
     end(&scene);
 }
 
+static void hard_links_count_as_the_copies_that_they_become(void)
+{
+    struct sl__pictured items[] = {
+        {{SL__TREE_FILE, 0644, 4, .path = "a", .link = ""}},
+        {{SL__TREE_HARD_LINK, .path = "b", .link = "a"}},
+    };
+    struct sl__picture picture = {items, SL_COUNT(items), .file = -1, .most_contents = 7};
+    sl_error err;
+
+    assert_ok(sl__picture_develop(&picture, &err));
+    assert_status(sl__picture_save(&picture, -1, &err), SL_EFILE_TOO_LARGE);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -190,6 +204,7 @@ int main(void)
         task_test(one_handle_holds_it_until_it_leaves),
         task_test(stopping_removes_the_paths_that_it_owns),
         task_test(it_cannot_own_the_registry),
+        task_test(hard_links_count_as_the_copies_that_they_become),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
