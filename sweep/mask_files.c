@@ -1,24 +1,65 @@
 #include "sweep/mask_files.h"
 
+#include "runtime/pairs.h"
 #include "runtime/util.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <fts.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static void cover(char *text, size_t size, const char *const *secrets)
-{
-    for (; *secrets; secrets++) {
-        sl_bytes secret = sl__text(strchr(*secrets, '=') + 1);
+struct match {
+    sl_bytes secret;
+    char *at; /* the end of the text, once there are no more */
+};
 
-        for (char *at = text;
-             (at = memmem(at, size - (size_t)(at - text), secret.data, secret.size));
-             at += secret.size)
-            memset(at, '*', secret.size);
+static void find(struct match *match, char *from, char *end)
+{
+    char *found = memmem(from, (size_t)(end - from), match->secret.data, match->secret.size);
+
+    match->at = found ? found : end;
+}
+
+static struct match *earliest(struct match *matches, size_t count)
+{
+    struct match *first = matches;
+
+    for (size_t i = 1; i < count; i++)
+        first = matches[i].at < first->at ? &matches[i] : first;
+    return first;
+}
+
+/* One secret may hold or overlap another, so stars go only behind where every search has got to. */
+static int cover(char *text, size_t size, const char *const *secrets)
+{
+    size_t count = sl__strings_count(secrets);
+    struct match *matches = calloc(count, sizeof *matches);
+    char *end = text + size;
+    char *due = text; /* from `text` to here is a secret that has no stars yet */
+
+    if (!matches)
+        return ENOMEM;
+    for (size_t i = 0; i < count; i++) {
+        matches[i].secret = sl__text(strchr(secrets[i], '=') + 1);
+        find(&matches[i], text, end);
     }
+    for (;;) {
+        struct match *next = earliest(matches, count);
+
+        if (next->at >= due) {
+            memset(text, '*', (size_t)(due - text));
+            text = next->at;
+        }
+        if (next->at == end)
+            break;
+        due = SL_MAX(due, next->at + next->secret.size);
+        find(next, next->at + 1, end);
+    }
+    free(matches);
+    return 0;
 }
 
 static int mask_file(const char *path, const struct stat *info, const char *const *secrets)
@@ -32,7 +73,7 @@ static int mask_file(const char *path, const struct stat *info, const char *cons
     char *text = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     int errnum = text == MAP_FAILED ? errno : 0;
     if (text != MAP_FAILED) {
-        cover(text, size, secrets);
+        errnum = cover(text, size, secrets);
         munmap(text, size);
     }
     fchmod(file, info->st_mode);

@@ -206,6 +206,14 @@ def test_collect(sandloop):
     assert "collect failed: copy from absent" in run.process.stderr
 
 
+def test_secrets_that_overlap_are_masked_whole_in_collected_files(sandloop):
+    secrets = {"NAME": "robot", "URL": "//robot:abab", "TAIL": "ababc"}
+    job = {"files": {"f": "robot x //robot:abababc y robo ababc"}, "collect": ["f"], "run": "true"}
+    run = run_job(sandloop, {**job, "secrets": list(secrets)}, env=secrets)
+    text = (run.folder / run.only["files"] / "f").read_text()
+    assert text == "***** x *************** y robo *****"
+
+
 @pytest.mark.parametrize("provider", ["local", "host"])
 def test_prepare_runs_once_and_each_attempt_has_a_private_copy(sandloop, provider):
     job = {"files": {"fixed": "given", "own": "{{id}}"}, "env": {"A": "a", "B": "{{id}}"}}
