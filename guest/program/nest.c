@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -64,6 +65,7 @@ pid_t fork_nested(struct plan *plan, void (*become)(struct plan *plan))
         failure = errno;
     else
         waitpid(joiner, NULL, 0);
+    prctl(PR_SET_DUMPABLE, 1); /* their change of uid has marked our memory too */
     errno = failure;
     return failure ? -1 : fcntl(nest->user, F_GETOWN);
 }

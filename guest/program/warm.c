@@ -102,7 +102,7 @@ static bool ask_parent(int link, const int stdio[3])
 {
     struct request request = {4, {link, stdio[0], stdio[1], stdio[2]}};
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof request.fds)] = {0};
-    char has_cgroup = surroundings.cgroup_entry >= 0;
+    bool has_cgroup = surroundings.cgroup_entry >= 0;
 
     if (!add_namespaces(&request))
         return false;
