@@ -1,12 +1,13 @@
 /* What the library builds on commands and files: checkpoints, sources, hooks, code and ports. */
 #include "cli/check/trial.h"
+#include "net/http.h"
 
 #include <sandloop/checkpoint.h>
 #include <sandloop/code.h>
 #include <sandloop/hooks.h>
 #include <sandloop/sources.h>
 
-#include <stdlib.h>
+#include <unistd.h>
 
 static void checkpoint(struct trial *t)
 {
@@ -126,25 +127,69 @@ static void contexts(struct trial *t)
     sl_contexts_close(set);
 }
 
+static sl_status fetch_page(struct sl__http_response *out, struct sl__http *http, sl_error *err)
+{
+    sl_status rc = sl__http_call(out, http, &(struct sl__http_request){.target = "/page"},
+                                 step_deadline(), err);
+
+    return rc == SL_OK ? sl__http_check(out, BYTES(""), err) : rc;
+}
+
+/* A cloud puts TLS in front of a port, on 443, and is reached as its API is. */
+static void expect_page(struct trial *t, const char *address, bool is_cloud)
+{
+    struct sl__http_opts opts = {
+        .base_url = sl__arena_printf(&t->arena, "http%s://%s", is_cloud ? "s" : "", address),
+        .env = is_cloud ? (const char *const *)environ : NULL,
+    };
+    sl_deadline deadline = step_deadline();
+    struct sl__http_response reply = {0};
+    struct sl__http *http;
+    sl_status rc;
+
+    if (!expect_ok(t, opts.base_url ? sl__http_open(&http, &opts, &t->call) : SL_ENOMEM))
+        return;
+    do { /* the server may not listen yet */
+        sl__http_response_free(&reply);
+        rc = fetch_page(&reply, http, &t->call);
+    } while (rc != SL_OK && t->call.fault != SL_FAULT_PERMANENT && sl_now() < deadline &&
+             sl_sleep_until(sl_after_ms(100)) == SL_OK);
+    expect_ok(t, rc);
+    expect_bytes(t, "the page", sl__buffer_bytes(&reply.body), BYTES("served\n"));
+    sl__http_response_free(&reply);
+    sl__http_close(http);
+}
+
 /* How a port is published is each provider's own affair, so this one may well not be. */
-static void port_address(struct trial *t)
+static void ports(struct trial *t)
 {
     const char *address;
     sl_status rc = sl_sandbox_address(&address, t->box, 8080, step_deadline(), &t->call);
-    const char *colon = address ? strrchr(address, ':') : NULL;
 
-    if (!(sl_sandbox_capabilities(t->box) & SL_CAN_PORTS))
+    if (!(sl_sandbox_capabilities(t->box) & SL_CAN_PORTS)) {
         expect_status(t, rc, SL_EUNSUPPORTED);
-    else if (rc != SL_EPROVIDER_RESOURCE && expect_ok(t, rc))
-        expect(t, colon && colon > address && strtol(colon + 1, NULL, 10) > 0,
-               "the address \"%s\" is not HOST:PORT", address);
+        return;
+    }
+    if (rc == SL_EPROVIDER_RESOURCE || !expect_ok(t, rc))
+        return;
+
+    const char *port = strrchr(address, ':');
+    expect(t, port && port > address, "the address \"%s\" is not HOST:PORT", address);
+    expect_shell(t, "echo served >page; { command -v python3 || command -v httpd; } >/dev/null",
+                 "");
+
+    sl_process *server =
+        trial_start(t, (sl_exec_opts){.shell = "python3 -m http.server 8080 || httpd -f -p 8080"});
+    if (trial_going(t))
+        expect_page(t, address, sl__same(port, ":443"));
+    sl_process_close(server);
 }
 
 const struct check library_checks[] = {
     {"library.checkpoint", "paths go to a tar and back", checkpoint, SL_CAN_FILES},
     {"library.sources", "source files are read, less those ignored", sources, SL_CAN_FILES},
     {"library.hooks", "teardown follows work that failed", hooks},
-    {"library.ports", "a port has an address, or a reason why not", port_address},
+    {"library.ports", "port 8080 answers at its address, if it is published", ports},
     {"code.snippet", "a snippet runs, and its failure is an error", snippet, SL_CAN_CODE},
     {"code.context", "Python keeps its state, or is said to be missing", contexts, SL_CAN_CODE},
     {0},

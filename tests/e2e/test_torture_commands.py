@@ -1,4 +1,4 @@
-"""Fail an allocation of a command other than a plain run, or cancel it at a wait. See torture.py."""
+"""Fail an allocation of the commands besides `run`, or cancel them at a wait. See torture.py."""
 
 import json
 import re
