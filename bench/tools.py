@@ -43,7 +43,7 @@ def self_timed(
     return Sample(float(seconds), int(done), peak_bytes(weigh) if weigh else None)
 
 
-def bwrap(*shown: Path) -> list[str]:
+def bwrap() -> list[str]:
     """The system read-only, /proc, /dev and /tmp. Unlike sandloop: no seccomp, and no limits."""
     words = ["bwrap", "--unshare-all", "--die-with-parent", "--new-session"]
     for folder in ("/usr", "/bin", "/lib", "/lib64"):
@@ -51,10 +51,7 @@ def bwrap(*shown: Path) -> list[str]:
             words += ["--symlink", os.readlink(folder), folder]
         elif os.path.isdir(folder):
             words += ["--ro-bind", folder, folder]
-    words += ["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
-    for path in shown:
-        words += ["--ro-bind", str(path), str(path)]
-    return words
+    return [*words, "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
 
 
 def xargs(jobs: int, command: Command, items: Iterable[object]) -> tuple[float, str]:
