@@ -20,18 +20,17 @@ struct fixture {
 
 static void set_up(struct fixture *fixture)
 {
+    const char *script = "cd $0 && git init -q && "
+                         "git -c user.name=U -c user.email=u@u commit --allow-empty -qm Start";
     sl_error err;
     struct sl__buffer output = {0};
 
     *fixture = (struct fixture){"/tmp/sandloop-agent-XXXXXX", .opts = SL_AGENT_OPTS_INIT};
     assert_non_null(mkdtemp(fixture->folder));
 
-    struct sl__program init = {
-        SL_WORDS("sh", "-c",
-                 "cd $0 && git init -q && git -c user.name=U -c user.email=u@u commit "
-                 "--allow-empty -qm Start",
-                 fixture->folder),
-        SL_WORDS("PATH=/usr/bin:/bin"), .on_output = sl__collect_output, .context = &output};
+    struct sl__program init = {SL_WORDS("sh", "-c", script, fixture->folder),
+                               SL_WORDS("PATH=/usr/bin:/bin"), .on_output = sl__collect_output,
+                               .context = &output};
     assert_ok(sl__program_run(&init, soon(), &err));
     assert_int_equal(init.exit_code, 0);
     sl__buffer_free(&output);
