@@ -81,6 +81,10 @@ class ControlPlane:
             f"--initial-cluster=default={peer}",
         )
         self.wait_for((self.folder / "etcd:1").exists)
+        # With a write from before the API server's time, version 1 is too old for any watch.
+        flags = (f"--endpoints={client}", "--dial-timeout=2m", "--command-timeout=2m")
+        words = [str(self.programs / "etcdctl"), *flags, "put", "first", "write"]
+        subprocess.run(words, cwd=self.folder, env={}, check=True, capture_output=True)
 
     def _start_api_server(self) -> None:
         (self.folder / "tokens.csv").write_text(f"{self.token},admin,admin,system:masters\n")
