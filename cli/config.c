@@ -5,6 +5,7 @@
 #include "cli/table.h"
 #include "feedback/colour.h"
 #include "net/proxy.h"
+#include "providers/preferences.h"
 #include "runtime/error.h"
 
 #include <stdlib.h>
@@ -133,6 +134,15 @@ static sl_status put_providers(struct sl__cli *cli, struct sl__json_writer *json
     return rc;
 }
 
+static sl_status put_defaults(struct sl__cli *cli, struct sl__json_writer *json, sl_error *err)
+{
+    struct sl__setting provider;
+    sl_status rc = sl__default_provider(&provider, &cli->arena, err);
+
+    put_section(cli, json, "defaults", &(struct sl__settings){&provider, 1});
+    return rc;
+}
+
 static sl_status config(struct sl__cli *cli, sl_error *err)
 {
     struct sl__console *console = &cli->console;
@@ -142,11 +152,15 @@ static sl_status config(struct sl__cli *cli, sl_error *err)
 
     if (rc != SL_OK)
         return rc;
-    if (console->json) {
+    if (console->json)
         sl__json_begin_object(&json, NULL);
+
+    sl_status defaults = put_defaults(cli, &json, err);
+    if (console->json)
         sl__json_begin_object(&json, "providers");
-    }
     rc = put_providers(cli, &json, drivers, err);
+    if (rc == SL_OK)
+        rc = defaults;
     if (console->json)
         sl__json_end_object(&json);
     put_proxies(cli, &json);

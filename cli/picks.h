@@ -10,7 +10,8 @@
 sl_status sl__pick_items(const char *const **out, struct sl__cli *cli, const struct sl__flag *flag,
                          sl_error *err);
 
-/* Likewise the providers that the flag names, each once or, without the flag, all built-in ones. */
+/* Likewise the providers that the flag names, each once or, without the flag, all there are. Of a
+ * plugin it gives only the `info` and `settings`. Waits. */
 sl_status sl__pick_drivers(const struct sl__driver *const **out, struct sl__cli *cli,
                            const struct sl__flag *flag, sl_error *err);
 

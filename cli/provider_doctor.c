@@ -160,7 +160,7 @@ const struct sl__subcommand sl__provider_doctor_command = {
     .operands = "[NAME]",
     .summary = "Find out whether a provider works here, and if not, why",
     .details = "It shows the mechanisms in force, and runs one command in a sandbox.\n"
-               "NAME is local by default.\n",
+               "Without NAME, it takes the default provider.\n",
     .flags = (const struct sl__flag *const[]){&sl__set_flag, &sl__image_flag, &sl__profile_flag,
                                               &sl__json_flag, NULL},
     .most_operands = 1,

@@ -1,4 +1,4 @@
-/* The providers that come with the library. */
+/* The providers that come with the library, and finding any provider by name. */
 #ifndef SL_PROVIDERS_BUILTIN_H
 #define SL_PROVIDERS_BUILTIN_H
 
@@ -13,7 +13,14 @@ extern const struct sl__driver sl__vercel_driver;
 extern const struct sl__driver sl__daytona_driver;
 extern const struct sl__driver sl__kubernetes_driver;
 
-/* By name, in any letter case. NULL means the default. */
+/* Names are in any letter case. This one gives NULL for a name that is not built in. */
+const struct sl__driver *sl__builtin_driver(const char *name);
+
+/* That driver or, in `arena`, an installed plugin's `info` and `settings` alone. Waits. */
+sl_status sl__driver_describe(const struct sl__driver **out, const char *name,
+                              struct sl__arena *arena, sl_error *err);
+
+/* As sl__builtin_driver(), with an error. */
 sl_status sl__driver_find(const struct sl__driver **out, const char *name, sl_error *err);
 
 #endif
