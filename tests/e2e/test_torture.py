@@ -5,7 +5,7 @@ import os
 import pytest
 from torture import JOB, KINDS, Rack, torture
 
-pytest_plugins = ["e2b_standin.fixture"]
+pytest_plugins = ["standin.fixture"]
 
 
 WARM_CASES = {
