@@ -1,6 +1,7 @@
 #include "cli/options.h"
 
 #include "feedback/sink.h"
+#include "providers/preferences.h"
 #include "runtime/error.h"
 #include "runtime/pairs.h"
 
@@ -88,7 +89,15 @@ sl_status sl__option_sandbox(struct sl__sandbox_choice *out, struct sl__cli *cli
 
     if (!overrides)
         return sl__no_memory(err);
-    return sl__sandbox_from_overrides(out, &cli->arena, overrides, err);
+
+    sl_status rc = sl__sandbox_from_overrides(out, &cli->arena, overrides, err);
+    if (rc != SL_OK || out->names_provider)
+        return rc;
+
+    struct sl__setting usual;
+    rc = sl__default_provider(&usual, &cli->arena, err);
+    out->provider = usual.value;
+    return rc;
 }
 
 sl_status sl__cli_open_provider(sl_provider **out, struct sl__cli *cli, const char *name,

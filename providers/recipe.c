@@ -24,16 +24,19 @@ struct reading {
 sl_status sl__recipe_build(const char *provider, const struct sl__recipe_order *order,
                            sl_error *err)
 {
-    const struct sl__driver *driver;
-    sl_status rc = sl__driver_find(&driver, provider, err);
+    const struct sl__driver *driver = sl__builtin_driver(provider);
 
-    if (rc != SL_OK)
-        return rc;
     if (driver == &sl__e2b_driver)
         return sl__e2b_build(order, err);
     if (driver == &sl__docker_driver || driver == &sl__podman_driver)
         return sl__recipe_image_build(driver, order, err);
-    sl_fail(err, SL_EUNSUPPORTED, "the %s provider does not build templates", driver->info.name);
+
+    struct sl__arena arena = {0};
+    sl_status rc = sl__driver_describe(&driver, provider, &arena, err);
+    sl__arena_free(&arena);
+    if (rc != SL_OK)
+        return rc;
+    sl_fail(err, SL_EUNSUPPORTED, "the %s provider does not build templates", provider);
     sl__error_suggest(err, "Choose docker, podman or e2b.");
     return SL_EUNSUPPORTED;
 }

@@ -1,6 +1,7 @@
 #include "sweep/job.h"
 
 #include "formats/yaml_reader.h"
+#include "providers/preferences.h"
 #include "runtime/error.h"
 #include "runtime/pairs.h"
 #include "sweep/overrides.h"
@@ -47,6 +48,25 @@ static sl_status apply_overrides(struct sl__value *tree, struct sl__arena *arena
     return rc;
 }
 
+/* The user's own default is written into the tree, so that a run's digest notices a change. */
+static sl_status settle_provider(struct sl__value *tree, struct sl__arena *arena, sl_error *err)
+{
+    struct sl__value *sandbox = sl__value_get(tree, "sandbox");
+    struct sl__setting choice;
+
+    if (sandbox && (sandbox->kind != SL_VALUE_MAP || sl__value_get(sandbox, "provider")))
+        return SL_OK;
+
+    sl_status rc = sl__default_provider(&choice, arena, err);
+    if (rc != SL_OK || strcasecmp(choice.value, SL__USUAL_PROVIDER) == 0)
+        return rc;
+    if (!sandbox)
+        rc = sl__override(tree, arena, "sandbox={}", err);
+    return rc == SL_OK ? sl__override_text(sl__value_get(tree, "sandbox"), arena, "provider",
+                                           choice.value, choice.source, err)
+                       : rc;
+}
+
 static sl_status resolve(struct sl__value *tree, struct sl__arena *arena,
                          const struct sl__job_source *source, sl_error *err)
 {
@@ -64,7 +84,7 @@ static sl_status resolve(struct sl__value *tree, struct sl__arena *arena,
         if (!sl__value_get(tree, defaults[i].key))
             rc = sl__override(tree, arena, defaults[i].setting, err);
     }
-    return rc;
+    return rc == SL_OK ? settle_provider(tree, arena, err) : rc;
 }
 
 /* It becomes the name of a folder. */
@@ -217,6 +237,8 @@ static sl_status add_variants(struct sl__job *job, struct sl__keys *keys,
 
         if (name)
             keys->status = sl__override_copy(&tree, job->tree, &job->arena, each, keys->err);
+        if (sl__keys_status(keys) == SL_OK)
+            keys->status = settle_provider(tree, &job->arena, keys->err);
         if (sl__keys_status(keys) == SL_OK)
             keys->status = add_variant(
                 job, (struct sl__variant){name, .tree = tree, .folder = keys->folder}, keys->err);

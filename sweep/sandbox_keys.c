@@ -1,5 +1,7 @@
 #include "sweep/sandbox_keys.h"
 
+#include "providers/preferences.h"
+
 static void read_allowed_hosts(sl_sandbox_opts *opts, struct sl__keys *keys,
                                const struct sl__value *network)
 {
@@ -100,5 +102,6 @@ struct sl__sandbox_choice sl__key_sandbox(struct sl__keys *keys, const struct sl
     opts.exec = sl__key_text(keys, sl__value_get(map, "exec"));
     opts.runtime = sl__key_text(keys, sl__value_get(map, "runtime"));
     opts.options = sl__key_pairs(keys, sl__value_get(map, "options"));
-    return (struct sl__sandbox_choice){provider ? provider : "local", opts};
+    return (struct sl__sandbox_choice){provider ? provider : SL__USUAL_PROVIDER, opts,
+                                       provider != NULL};
 }

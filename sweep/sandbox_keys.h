@@ -9,6 +9,7 @@
 struct sl__sandbox_choice {
     const char *provider; /* never NULL */
     sl_sandbox_opts opts;
+    bool names_provider;
 };
 
 /* A NULL `value` gives the defaults. */

@@ -88,4 +88,10 @@ target_link_libraries(hello_example PRIVATE sandloop::sandloop)
 add_test(NAME example.library COMMAND hello_example)
 set_tests_properties(example.library PROPERTIES PASS_REGULAR_EXPRESSION "^hello from /workspace\n$")
 
+set(bubblewrap ${PROJECT_SOURCE_DIR}/examples/providers/bubblewrap)
+add_executable(bubblewrap_example ${bubblewrap}/main.c ${bubblewrap}/bubblewrap.c)
+target_link_libraries(bubblewrap_example PRIVATE sandloop::sandloop)
+add_test(NAME example.provider COMMAND bubblewrap_example)
+set_tests_properties(example.provider PROPERTIES PASS_REGULAR_EXPRESSION "^hello from /workspace\n")
+
 add_subdirectory(torture)

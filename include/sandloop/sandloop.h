@@ -5,6 +5,7 @@
 #include <sandloop/agent.h>
 #include <sandloop/checkpoint.h>
 #include <sandloop/code.h>
+#include <sandloop/driver.h>
 #include <sandloop/exec.h>
 #include <sandloop/files.h>
 #include <sandloop/hooks.h>

@@ -90,6 +90,9 @@ def no_real_services(tmp_path_factory):
         closed.bind(("127.0.0.1", 0))  # it never listens, and no one else can have the port
         patch.setenv("DOCKER_HOST", nowhere)
         patch.setenv("CONTAINER_HOST", nowhere)
+        patch.setenv("SANDLOOP_STATE", str(tmp_path_factory.mktemp("state")))  # with no plugins
+        patch.setenv("SANDLOOP_CONFIG", os.devnull)
+        patch.delenv("SANDLOOP_PROVIDER", raising=False)
         for name in ("E2B_API_URL", "SANDLOOP_VERCEL_API_URL", "DAYTONA_API_URL"):
             patch.setenv(name, f"http://127.0.0.1:{closed.getsockname()[1]}")
         for name in ("E2B_API_KEY", "VERCEL_TOKEN", "VERCEL_OIDC_TOKEN", "DAYTONA_API_KEY"):
