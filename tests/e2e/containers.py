@@ -48,7 +48,8 @@ class OnEngine:
         return self.engine.call("GET", f"/containers/{container['Id']}/json")
 
     def job(self, count, run="echo ok", **keys):
-        job = {"name": "job", "tasks": [{"id": n} for n in range(count)], "run": run, **keys}
+        job = {"name": "job", "tasks": [{"id": n} for n in range(count)], "run": run}
+        job |= {"retries": 0, **keys}  # so that one fault is one error
         return self.sandloop.write("job.yaml", json.dumps(job))
 
     def results(self):

@@ -1,3 +1,0 @@
-"""The old name of standin.fixture."""
-
-pytest_plugins = ["standin.fixture"]
