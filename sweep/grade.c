@@ -8,6 +8,7 @@
 #include "sweep/agent_step.h"
 #include "sweep/closing.h"
 #include "sweep/step.h"
+#include "sweep/tree_digest.h"
 
 #include <sandloop/files.h>
 
@@ -97,6 +98,21 @@ static void look_at(void *context)
     host->is_file = stat(host->path, &info) == 0 && S_ISREG(info.st_mode);
 }
 
+/* A copy can fail at either end, and what has become of the host's files is not the sample's doing.
+ */
+__attribute__((noinline)) /* few attempts need its frame */
+static sl_status
+check_source(const char *host_path, sl_error *err)
+{
+    struct sl__digest unused;
+    sl_status rc = sl__digest_init(&unused, err);
+
+    if (rc == SL_OK)
+        rc = sl__digest_tree(&unused, host_path, err);
+    sl__digest_free(&unused);
+    return rc;
+}
+
 /* A write follows a link, so one to /dev/null would leave the grader an empty test to pass. */
 static sl_status place(struct sl__scene *scene, const struct sl__entry *entry, sl_error *err)
 {
@@ -109,6 +125,8 @@ static sl_status place(struct sl__scene *scene, const struct sl__entry *entry, s
         rc = sl_file_remove(scene->box, entry->name, NULL, SL_FOREVER, err);
     if (rc == SL_OK)
         rc = host.path ? sl__scene_copy(scene, entry, err) : sl__scene_write(scene, entry, err);
+    if (rc != SL_OK && host.path && check_source(host.path, err) != SL_OK)
+        return err->status;
     return blame_sample(scene, "obstructed", rc, err);
 }
 

@@ -166,6 +166,15 @@ def test_code_that_keeps_a_copied_grader_from_starting_has_failed(sandloop):
     assert outcomes(run_job(sandloop, job)) == [("passed", None, 1), ("failed", "not_started", 0)]
 
 
+def test_tests_that_vanish_from_the_host_are_not_the_samples_fault(sandloop):
+    sandloop.write("shared/tests/check.sh", "")
+    job = sharing(sandloop, run="rm -r /shared/tests", retries=0)
+    job["grade"] = {"copy": {"tests": "shared/tests"}, "run": "true"}
+    run = run_job(sandloop, job, status=None)
+    assert outcomes(run) == [("error", "grade", None)]
+    assert "cannot copy shared/tests" in run.only["message"]
+
+
 def test_the_case_that_decides_keeps_its_masked_output(sandloop):
     job = {"tasks": [{"id": "t", "codes": [0, 3, 4, 0]}], "cases": "codes", "all_cases": True}
     job["run"] = {"run": ["sh", "-c", 'echo "$KEY $0"; exit $0', "{{case}}"], "secrets": ["KEY"]}
