@@ -297,6 +297,8 @@ def finish(failed: bool) -> None:
     if failed and getattr(sys, "last_type", None) is KeyboardInterrupt:
         sys.excepthook = lambda *_: None
         raise KeyboardInterrupt  # so that it dies of the signal
+    if sys.version_info < (3, 10) and atexit._ncallbacks():  # a failing one would raise here
+        sys.exit(int(failed))
     if not _thread._count():
         atexit._run_exitfuncs()
     if _thread._count() or could_see_teardown() or not flush():
