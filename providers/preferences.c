@@ -79,7 +79,7 @@ static sl_status load_config(struct sl__setting *out, struct sl__arena *arena, s
         return arena->failed ? sl__no_memory(err) : SL_OK;
     if (!named || !*named)
         sl__offload(look_up, &lookup);
-    if (lookup.absent)
+    if (lookup.absent || sl__same(named, "/dev/null"))
         return SL_OK;
 
     sl_status rc = sl__yaml_load(&config, arena, lookup.path, SL_EPROVIDER_CONFIG, err);
