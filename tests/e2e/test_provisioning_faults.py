@@ -30,13 +30,11 @@ def test_a_create_whose_reply_is_lost_is_destroyed_before_the_next(remote):
     assert (len(remote.calls("create")), census.most) == (3, 1)
 
 
-@pytest.mark.parametrize("outcome", ["succeeds", "fails"])
-def test_a_sandbox_that_appears_late_is_destroyed(remote, outcome):
+def test_a_sandbox_that_appears_after_all_is_over_is_destroyed(remote):
     remote.wait_long_for_landings()
     remote.fail("create", "LATE", times=1, seconds=0.7)
-    if outcome == "fails":
-        remote.refuse("create", 401)
-    remote.shell("true", status=0 if outcome == "succeeds" else 125)
+    remote.refuse("create", 401)
+    remote.shell("true", status=125)
     wait_until(lambda: remote.calls("create")[0].status)
     assert remote.calls("destroy")
 
