@@ -113,7 +113,7 @@ static void contexts_keep_their_own_state(void)
     sl_context_remove(a);
     assert_ptr_equal(sl_contexts_at(contexts, 0), b);
     assert_null(sl_contexts_at(contexts, 1));
-    assert_string_equal(box_output(&box, COUNT_PROGRAMS), "1\n");
+    assert_string_equal(box_output(&box, COUNT_PROGRAMS), "2\n"); /* b's */
     tear_down();
 }
 
@@ -156,6 +156,16 @@ static void a_time_limit_or_a_crash_ends_it_until_a_restart(void)
     assert_status(run(context, "import os; print('time' in dir()); os._exit(0)"), SL_ECODE_FAILED);
     assert_string_equal(result->out.data, "False\n");
     assert_status(run(context, "1"), SL_ECLOSED);
+    tear_down();
+}
+
+static void a_crash_is_noticed_though_a_forked_worker_lives(void)
+{
+    set_up();
+    assert_status(run(create((sl_context_opts){0}),
+                      "import os, time\nos._exit(0) if os.fork() else time.sleep(600)"),
+                  SL_ECODE_FAILED);
+    assert_string_equal(box_output(&box, COUNT_PROGRAMS), "0\n");
     tear_down();
 }
 
@@ -204,6 +214,7 @@ int main(void)
         task_test(contexts_keep_their_own_state),
         task_test(a_failure_keeps_the_state_and_shows_only_the_users_frames),
         task_test(a_time_limit_or_a_crash_ends_it_until_a_restart),
+        task_test(a_crash_is_noticed_though_a_forked_worker_lives),
         task_test(a_restart_ends_a_run_that_is_under_way),
         task_test(a_provider_without_the_capability_refuses),
     };
