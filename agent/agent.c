@@ -86,6 +86,12 @@ static sl_status find_start(struct run *run, sl_error *err)
     if (git->bare && strategy != SL_STRATEGY_BRANCH)
         return sl_fail(err, SL_EINVAL, "%s has no checkout, so the strategy must be branch",
                        git->folder);
+    if (strategy == SL_STRATEGY_HEAD && sl__checkout_is_merging(git)) {
+        sl_fail(err, SL_EREPOSITORY, "%s is in the middle of a merge", git->folder);
+        sl__error_suggest(err,
+                          "Finish it or abort it, or start from the last commit with --branch.");
+        return SL_EREPOSITORY;
+    }
 
     sl_status rc = branch ? sl__work_want(&run->work, branch, err) : SL_OK;
     if (rc != SL_OK)

@@ -2,6 +2,10 @@
 
 #include "agent/review.h"
 
+#include <sandloop/runtime.h>
+
+#define BEFORE "refs/sandloop/before"
+
 static const sl_bytes no_input;
 
 const char *sl__checkout_branch(struct sl__git *git)
@@ -12,16 +16,23 @@ const char *sl__checkout_branch(struct sl__git *git)
                                                                    : "";
 }
 
+bool sl__checkout_is_merging(struct sl__git *git)
+{
+    return sl__git_resolve(git, "MERGE_HEAD", "") ||
+           sl__git_bytes(git, SL_WORDS("ls-files", "--unmerged"), no_input).size > 0;
+}
+
 /* The session's index is left with those files. It starts as a copy of the user's, which knows what
  * has been added, and which files need not be read again. */
 const char *sl__checkout_snapshot(struct sl__session *session, const char *head)
 {
     struct sl__git *git = session->git;
     const char *index = sl__session_path(session, "index");
-    const char *staged = sl__git(git, SL_WORDS("write-tree"));
 
+    sl_shield_enter(); /* killed, these two would leave the user's index locked */
     sl__git(git, SL_WORDS("read-tree", "-m", "-i", sl__git_printf(git, "--index-output=%s", index),
-                          staged));
+                          sl__git(git, SL_WORDS("write-tree"))));
+    sl_shield_leave();
     git->index = index;
     sl__git(git, SL_WORDS("add", "--all"));
 
@@ -90,16 +101,13 @@ static const char *find_obstacle(const struct sl__work *work, const char *branch
 
     if (!sl__same(branch, sl__checkout_branch(git)))
         return "the checkout has moved to another branch";
-    if (sl__git_resolve(git, "MERGE_HEAD", "") ||
-        sl__git_bytes(git, SL_WORDS("ls-files", "--unmerged"), no_input).size > 0)
-        return "the checkout is in the middle of a merge";
-    return NULL;
+    return sl__checkout_is_merging(git) ? "the checkout is in the middle of a merge" : NULL;
 }
 
 /* Git makes sure that this overwrites none of the user's changes, before it writes anything. */
 static const char *fast_forward(struct sl__git *git, const char *commit)
 {
-    if (sl__git_try(git, SL_WORDS("merge", "--quiet", "--ff-only", "--no-autostash",
+    if (sl__git_try(git, SL_WORDS("merge", "--quiet", "--ff-only", "--no-squash", "--no-autostash",
                                   "--no-overwrite-ignore", commit)))
         return NULL;
     return sl__git_printf(git, "%s", git->complaint);
@@ -126,6 +134,23 @@ static const char *merge_files(const char **tree, struct sl__git *git, const cha
     ours = sl__git_commit(git, sl__git_printf(git, "%s^{tree}", ours), start, NULL, "Ours");
     theirs = sl__git_commit(git, sl__git_printf(git, "%s^{tree}", theirs), start, NULL, "Theirs");
     return merge_trees(tree, git, ours, theirs);
+}
+
+/* Git has no other copy of the uncommitted `files`, so they get a ref unless `tree` has every one
+ * of their changes. */
+static void back_up(const struct sl__work *work, const char *now, const char *files,
+                    const char *tree)
+{
+    struct sl__git *git = work->session->git;
+    const char *both;
+
+    if (sl__same(files, now) ||
+        (!merge_files(&both, git, now, files, tree) && sl__same(both, tree)))
+        return;
+    sl__git(git, SL_WORDS("update-ref", "--create-reflog", "-m", "sandloop", BEFORE, files));
+    if (git->failure.status == SL_OK)
+        sl__brief_note(work->brief, "the agent has changed what you had not committed. To undo "
+                                    "that: git restore --source " BEFORE " FILE");
 }
 
 /* The user's index follows HEAD where that changes, and keeps what is staged elsewhere. */
@@ -168,6 +193,7 @@ const char *sl__checkout_update(struct sl__work *work, const char *branch)
     if (obstacle)
         return obstacle;
 
+    back_up(work, now, files, tree);
     git->index = sl__session_path(session, "index");
     bool updated = sl__git_try(git, SL_WORDS("read-tree", "-m", "-u", files, tree)) != NULL;
     git->index = NULL;

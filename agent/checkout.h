@@ -8,6 +8,8 @@
 /* The branch that is checked out, or "" for none. */
 const char *sl__checkout_branch(struct sl__git *git);
 
+bool sl__checkout_is_merging(struct sl__git *git);
+
 /* A commit of its files as they are, but for the ignored ones: `head`, or a child of that. Nothing
  * of the user's changes. */
 const char *sl__checkout_snapshot(struct sl__session *session, const char *head);

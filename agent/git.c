@@ -39,7 +39,7 @@ static bool is_inherited(const char *pair)
 static const char **make_environment(struct sl__arena *arena)
 {
     const char *const *host = (const char *const *)environ;
-    const char **env = sl__arena_alloc(arena, sl__strings_count(host) + 5, sizeof *env);
+    const char **env = sl__arena_alloc(arena, sl__strings_count(host) + 6, sizeof *env);
     size_t count = 1;
 
     if (!env)
@@ -47,6 +47,7 @@ static const char **make_environment(struct sl__arena *arena)
     env[count++] = "LC_ALL=C";
     env[count++] = "GIT_TERMINAL_PROMPT=0";
     env[count++] = "GIT_REFLOG_ACTION=sandloop";
+    env[count++] = "GIT_REF_PARANOIA=0"; /* a branch that another agent is removing looks broken */
     for (; host && *host; host++) {
         if (is_inherited(*host))
             env[count++] = sl__arena_string(arena, *host);

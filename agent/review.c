@@ -115,8 +115,8 @@ static void find_hooks(struct review *review)
             path += 1 + strspn(path + 1, "/");
         path = *path == '/' ? path : sl__git_printf(git, "%s/%s", git->folder, path);
         guard_hooks(review, path);
-        if (fnmatch("*/_", path, 0) ==
-            0) /* husky's, whose hooks run their namesakes one level up */
+        /* Husky's hooks run their namesakes one level up. */
+        if (fnmatch("*/_", path, 0) == 0)
             guard_hooks(review, sl__git_printf(git, "%.*s", (int)strlen(path) - 2, path));
     }
 }

@@ -91,6 +91,12 @@
     "    add_files\n"                                                                              \
     "fi\n"
 
+/* The user's uncommitted files must not count as removed because git now ignores them. */
+#define TRACK_START                                                                                \
+    "git diff-tree -r --diff-filter=d \"$base\" \"$start\" |\n"                                    \
+    "    sed 's/^:[^ ]* \\([^ ]*\\) [^ ]* \\([^ ]*\\) ./\\1 \\2/' | git update-index "             \
+    "--index-info\n"
+
 #define EXCLUDE                                                                                    \
     "info=$(git rev-parse --git-path info)\n"                                                      \
     "mkdir -p \"$info\"\n"                                                                         \
@@ -117,7 +123,7 @@ const char sl__script_baseline[] = BEGIN MAKE_REPOSITORY EXCLUDE ADD_FILES
     "    git commit -q --no-verify --allow-empty -m 'Set up the task'\n"
     "git rev-parse HEAD\n";
 
-const char sl__script_bundle[] = BEGIN FIND_HEAD USE_OUT EXCLUDE ADD_ALL_FILES
+const char sl__script_bundle[] = BEGIN FIND_HEAD USE_OUT TRACK_START EXCLUDE ADD_ALL_FILES
     "work=$(git commit-tree -p \"$head\" -m 'Save uncommitted work' \"$files\")\n"
     "git update-ref refs/work \"$work\"\n"
     "{\n"

@@ -3,13 +3,14 @@
  *     tree, gitdir   the agent's files and its git directory
  *     objects        the host's objects, if they are borrowed
  *     base           the commit that the work is measured from
+ *     start          a commit of the files that the agent starts with: `base`, or a child of that
  *     excluded       what else to ignore, as in .gitignore
  *     shallow        the contents of git's file of that name
  *     name, email    who commits */
 #ifndef SL_AGENT_SCRIPTS_H
 #define SL_AGENT_SCRIPTS_H
 
-/* Make the repository, on `branch` at `base` and with the files of the commit `start`. Unless
+/* Make the repository, on `branch` at `base` and with the files of `start`. Unless
  * objects are borrowed, stdin is a pack. With `alone`, nothing else may be in the tree. */
 extern const char sl__script_check_out[];
 

@@ -1,7 +1,7 @@
 /* One agent's folder on the host: sandloop/ID in the repository's git directory.
  *
- *     tree/, git/   the agent's files and git directory, where the sandbox can reach the host's
- * disk state         "1 BASE START" while those hold work, or "1 kept"; 1 is the format's version
+ *     tree/, git/   the agent's files and git directory, unless its sandbox is isolated
+ *     state         "1 BASE START" while those hold work, or "1 kept"; 1 is the format's version
  *
  * Its process holds a lock on it, so a folder that can be locked is a dead process's. */
 #ifndef SL_AGENT_SESSION_H

@@ -10,9 +10,9 @@
 #include <stdio.h>
 
 #define LINE_PIECE SL_MIB /* in which a longer line comes */
-#define LONGEST_SHOWN                                                                              \
-    (SL_MIB / 2) /* so that no secret is shown that the end of a piece has cut                     \
-                  */
+
+/* Less than a piece, whose end may have cut a secret in two. */
+#define LONGEST_SHOWN (SL_MIB / 2)
 
 enum {
     SHELL_NOT_FOUND = 127

@@ -97,7 +97,8 @@ sl_status sl__venue_open(struct sl__workspace *space, enum sl__venue_kind kind,
     bool alone = kind == SL__VENUE_ISOLATED && opts.mount_count == 0;
     sl_status rc = SL_OK;
 
-    *space = (struct sl__workspace){git->arena, .phase = "setup", .base = session->base};
+    *space = (struct sl__workspace){git->arena, .phase = "setup", .base = session->base,
+                                    .start = session->start};
     if (kind == SL__VENUE_MOUNTED) {
         rc = add_mounts(&opts, space, session, err);
         choose_user(&opts, provider, git);
@@ -111,5 +112,5 @@ sl_status sl__venue_open(struct sl__workspace *space, enum sl__venue_kind kind,
     if (rc != SL_OK)
         return rc;
     sl__workspace_exclude_mounts(space, &opts);
-    return sl__workspace_check_out(space, git, branch, session->start, alone, err);
+    return sl__workspace_check_out(space, git, branch, alone, err);
 }

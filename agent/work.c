@@ -201,6 +201,7 @@ sl_status sl__work_salvage(struct sl__work *work, sl_error *err)
         .objects = sl__git_printf(session->git, "%s/objects", session->git->common),
         .scratch = sl__session_path(session, "scratch"),
         .base = session->base,
+        .start = session->start,
     };
     sl_status rc = sl__work_save(work, &space, err);
 

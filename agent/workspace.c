@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 enum {
-    MOST_VARIABLES = 16,
+    MOST_VARIABLES = 20,
     MOST_OUTPUT = 8192,
     SHELL_NOT_FOUND = 127,
 };
@@ -70,6 +70,7 @@ static void describe(struct script *script, const struct sl__workspace *space)
     set(script, arena, "scratch", space->scratch);
     set(script, arena, "excluded", space->excluded);
     set(script, arena, "base", space->base);
+    set(script, arena, "start", space->start);
     set(script, arena, "shallow", git ? git->shallow : NULL);
     set(script, arena, "name", git ? git->name : SL_GIT_NAME);
     set(script, arena, "email", git ? git->email : SL_GIT_EMAIL);
@@ -172,17 +173,16 @@ static sl_status run(struct script *script, const struct sl__workspace *space, s
 }
 
 sl_status sl__workspace_check_out(struct sl__workspace *space, struct sl__git *git,
-                                  const char *branch, const char *start, bool alone, sl_error *err)
+                                  const char *branch, bool alone, sl_error *err)
 {
     struct script script = {"put the repository in the sandbox", sl__script_check_out};
 
     space->git = git;
     set(&script, space->arena, "branch", branch);
-    set(&script, space->arena, "start", start);
     set(&script, space->arena, "alone", alone ? "yes" : NULL);
     if (!space->objects) {
         script.packer = git;
-        script.input = sl__text(sl__git_printf(git, "%s\n", start));
+        script.input = sl__text(sl__git_printf(git, "%s\n", space->start));
     }
     return run(&script, space, err);
 }

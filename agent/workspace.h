@@ -18,6 +18,7 @@ struct sl__workspace {
     const char *scratch;
     const char *excluded;
     const char *base;
+    const char *start;
 
     const char *left_out; /* why files are missing from the last bundle or patch, or NULL */
 };
@@ -26,10 +27,10 @@ struct sl__workspace {
  * wait. */
 void sl__workspace_exclude_mounts(struct sl__workspace *space, const sl_sandbox_opts *opts);
 
-/* Make the repository, on `branch` at `base`, with the files of the commit `start`. Only their
+/* Make the repository, on `branch` at `base`, with the files of `start`. Only their
  * history is copied. With `alone`, a tree that has files already is refused. */
 sl_status sl__workspace_check_out(struct sl__workspace *space, struct sl__git *git,
-                                  const char *branch, const char *start, bool alone, sl_error *err);
+                                  const char *branch, bool alone, sl_error *err);
 
 /* Commit whatever is there, and make that the base. */
 sl_status sl__workspace_baseline(struct sl__workspace *space, sl_error *err);

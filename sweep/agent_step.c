@@ -110,7 +110,8 @@ sl_status sl__agent_place_repo(struct sl__scene *scene, sl_error *err)
     if (!source.commit)
         return sl_copy_in(scene->box, source.path, ".", NULL, SL_FOREVER, err);
     space.base = source.commit;
-    return sl__workspace_check_out(&space, &source.git, "main", source.commit, false, err);
+    space.start = source.commit;
+    return sl__workspace_check_out(&space, &source.git, "main", false, err);
 }
 
 static sl_status make_brief(struct sl__brief *out, sl_exec_opts *command, struct sl__scene *scene,

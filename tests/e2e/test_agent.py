@@ -8,6 +8,7 @@ from agent_support import AUTHOR, BINARY, BUSY, Repo, finish, on
 pytest_plugins = ["agent_support", "standin.fixture"]
 
 MOUNTING = ("local", "podman", "docker")
+BEFORE = "refs/sandloop/before"
 
 
 @on(*MOUNTING, "host")
@@ -40,6 +41,54 @@ def test_head_is_the_default_and_works_as_if_in_the_checkout(place):
     assert "+draft" not in result["diff"]
     assert not place.branches()
     assert not place.sessions()
+
+
+def test_the_users_files_stay_when_git_comes_to_ignore_them(repo):
+    repo.write(".gitignore", "*.log\n")
+    repo.commit("Ignore logs")
+    names = [".env", "forced.log", 'odd "\n\u00e9*.env', "b.txt"]
+    for name in names:
+        repo.write(name, "the only copy\n")
+    repo.git("add", "--force", "forced.log")
+    repo.git("clone", "-q", ".", "nested")
+    assert repo.agent("true").json["diff"] == ""
+
+    done = repo.agent(
+        "printf '*.env\\nb.txt\\n' >>.gitignore; git rm -q --cached b.txt; commit Ignore"
+    )
+    assert done.json["merged"]
+    assert {repo.read(name) for name in names} == {"the only copy\n"}
+    assert BEFORE not in done.stderr
+
+
+def test_uncommitted_changes_that_the_agent_discards_can_be_restored(repo):
+    repo.write("a.txt", "mine\n")
+    repo.write("draft", "mine\n")
+
+    assert BEFORE in repo.agent("git reset -q --hard; git clean -qfd").stderr
+    repo.assert_untouched()
+    repo.git("restore", "--source", BEFORE, ".")
+    assert repo.read("a.txt") == repo.read("draft") == "mine\n"
+
+
+def test_the_users_merge_options_and_broken_refs_change_nothing(repo):
+    repo.git("config", "branch.main.mergeOptions", "--squash")
+    repo.write(".git/refs/heads/going", "")  # as git sees one that another agent is removing
+    (commit,) = repo.agent("echo fixed >a.txt; commit Fix").json["commits"]
+    assert repo.git("rev-parse", "HEAD") == commit["id"]
+
+
+def test_head_is_refused_in_the_middle_of_a_merge(repo):
+    repo.git("switch", "-qc", "side")
+    repo.write("side", "")
+    repo.commit("Side")
+    repo.git("switch", "-q", "main")
+    repo.git("merge", "-q", "--no-ff", "--no-commit", "side")
+
+    done = repo.agent("true", status=1)
+    assert "middle of a merge" in done.error["message"]
+    assert done.json is None, "the agent has not run"
+    assert not repo.sessions()
 
 
 @on(*MOUNTING, "isolated", "e2b")
