@@ -17,6 +17,9 @@ struct sl__child_spec {
  * A program that is not there is SL_EFILE_NOT_FOUND. */
 sl_status sl__child_spawn(struct sl__child **out, const struct sl__child_spec *spec, sl_error *err);
 
+/* It is also the id of its process group. */
+int sl__child_pid(const struct sl__child *child);
+
 /* Wait for its end. *exit_code is 128 plus the number of a fatal signal, or -1 if the host
  * reaped the child first. Returns a bare status. */
 sl_status sl__child_wait(int *exit_code, struct sl__child *child, sl_deadline deadline);

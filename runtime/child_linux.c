@@ -110,6 +110,11 @@ sl_status sl__child_spawn(struct sl__child **out, const struct sl__child_spec *s
     return SL_OK;
 }
 
+int sl__child_pid(const struct sl__child *child)
+{
+    return child->pid;
+}
+
 static bool try_reap(struct sl__child *child)
 {
     siginfo_t info = {0};
