@@ -76,6 +76,8 @@ static sl_status resolve(struct sl__value *tree, struct sl__arena *arena,
                            tree->kind == SL_VALUE_NULL ? "empty" : sl__value_kind_name(tree));
 
     sl_status rc = apply_overrides(tree, arena, source->overrides, err);
+    if (rc == SL_OK)
+        rc = settle_provider(tree, arena, err);
     if (rc == SL_OK && source->tasks)
         rc = sl__override_text(tree, arena, "tasks", source->tasks, "--tasks", err);
     if (rc == SL_OK && source->samples)
@@ -84,7 +86,7 @@ static sl_status resolve(struct sl__value *tree, struct sl__arena *arena,
         if (!sl__value_get(tree, defaults[i].key))
             rc = sl__override(tree, arena, defaults[i].setting, err);
     }
-    return rc == SL_OK ? settle_provider(tree, arena, err) : rc;
+    return rc;
 }
 
 /* It becomes the name of a folder. */
