@@ -50,3 +50,11 @@ def test_local(sandloop, job, most, kind):
 def test_e2b(sandloop, standin, kind):
     env = {"SANDLOOP_E2B_LANDING_TIME": "100ms"}
     torture(Rack(sandloop, ["--provider=e2b"], env, standin.alive), kind, most=10)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("name", ["vercel", "daytona"])
+def test_other_clouds(sandloop, request, name, kind):
+    env = {f"SANDLOOP_{name.upper()}_LANDING_TIME": "100ms"}
+    rack = Rack(sandloop, [f"--provider={name}"], env, request.getfixturevalue(name).alive)
+    torture(rack, kind, most=4)
