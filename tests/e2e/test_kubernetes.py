@@ -298,6 +298,23 @@ def test_nothing_runs_where_the_policy_is_ignored(sandloop, cluster):
     assert shell(sandloop, "echo ran", *OPEN).stdout == "ran\n"
 
 
+def test_an_allow_list_is_served_through_the_guest(sandloop, cluster):
+    """The test's own API server stands for a listed host, and the proxy before it for another."""
+    program = (
+        "import os, sys, urllib.parse, http.client\n"
+        "proxy = urllib.parse.urlparse(os.environ['https_proxy']).netloc\n"
+        "for url in sys.argv[1:]:\n"
+        "    tunnel = http.client.HTTPConnection(proxy)\n"
+        "    tunnel.request('CONNECT', url.removeprefix('https://'))\n"
+        "    print(tunnel.getresponse().status)\n"
+    )
+    job = {"run": ["python3", "-c", program, cluster.plane.url, cluster.url]}
+    job["sandbox"] = {"network": {"allow": [f"127.0.0.1:{cluster.plane.port}"]}}
+    assert run(sandloop, job).only["stdout"] == "200\n403\n"
+    (create,) = cluster.calls("POST", CREATE)
+    assert json.loads(create.body)["metadata"]["labels"]["sandloop.network"] == "none"
+
+
 # ---- Verdicts, and what is left ----
 
 
