@@ -34,7 +34,7 @@ const char *sl__checkout_snapshot(struct sl__session *session, const char *head)
                           sl__git(git, SL_WORDS("write-tree"))));
     sl_shield_leave();
     git->index = index;
-    sl__git(git, SL_WORDS("add", "--all"));
+    sl__git(git, SL_WORDS("add", "--all", "--sparse"));
 
     const char *tree = sl__git(git, SL_WORDS("write-tree"));
     git->index = NULL;
@@ -194,8 +194,10 @@ const char *sl__checkout_update(struct sl__work *work, const char *branch)
         return obstacle;
 
     back_up(work, now, files, tree);
+    /* Uncommitted work that a sparse checkout left out would be nowhere. */
     git->index = sl__session_path(session, "index");
-    bool updated = sl__git_try(git, SL_WORDS("read-tree", "-m", "-u", files, tree)) != NULL;
+    bool updated = sl__git_try(git, SL_WORDS("-c", "index.sparse=false", "read-tree", "-m", "-u",
+                                             "--no-sparse-checkout", files, tree)) != NULL;
     git->index = NULL;
     if (!updated)
         return sl__git_printf(git, "%s", git->complaint);

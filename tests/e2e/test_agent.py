@@ -71,6 +71,20 @@ def test_uncommitted_changes_that_the_agent_discards_can_be_restored(repo):
     assert repo.read("a.txt") == repo.read("draft") == "mine\n"
 
 
+@pytest.mark.parametrize("index", ["--sparse-index", "--no-sparse-index"])
+def test_uncommitted_work_outside_a_sparse_checkout_arrives(repo, index):
+    for name in "edited", "committed", "untouched":
+        repo.write(f"far/{name}", "old\n")
+    repo.commit("Far")
+    repo.git("sparse-checkout", "set", index, "near")
+
+    repo.agent("echo new >far/committed; commit Far; echo new | tee far/edited >far/new")
+    repo.agent("echo newer >>far/new")
+    assert repo.git("status", "--porcelain").splitlines() == [" M far/edited", "?? far/new"]
+    assert repo.read("far/new") == "new\nnewer\n"
+    assert not (repo.path / "far/untouched").exists()
+
+
 def test_the_users_merge_options_and_broken_refs_change_nothing(repo):
     repo.git("config", "branch.main.mergeOptions", "--squash")
     repo.write(".git/refs/heads/going", "")  # as git sees one that another agent is removing
