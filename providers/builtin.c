@@ -46,14 +46,6 @@ sl_status sl__driver_describe(const struct sl__driver **out, const char *name,
     return arena->failed ? sl__no_memory(err) : SL_OK;
 }
 
-sl_status sl__driver_find(const struct sl__driver **out, const char *name, sl_error *err)
-{
-    *out = sl__builtin_driver(name);
-    if (*out)
-        return SL_OK;
-    return sl_fail(err, SL_EPROVIDER_NOT_FOUND, "there is no built-in provider \"%s\"", name);
-}
-
 static sl_status open_named(sl_provider **out, const char *name, const sl_provider_opts *opts,
                             sl_deadline deadline, sl_error *err)
 {

@@ -20,7 +20,4 @@ const struct sl__driver *sl__builtin_driver(const char *name);
 sl_status sl__driver_describe(const struct sl__driver **out, const char *name,
                               struct sl__arena *arena, sl_error *err);
 
-/* As sl__builtin_driver(), with an error. */
-sl_status sl__driver_find(const struct sl__driver **out, const char *name, sl_error *err);
-
 #endif

@@ -32,6 +32,7 @@ struct adapted {
     const struct sl__adapter *adapter;
     sl_sandbox_opts opts;
     sl_driver_order order;
+    struct sl__origin origin;
     struct sl__companion command;
     struct sl__channel *channel;
     struct sl__arena strings;
@@ -230,6 +231,14 @@ static void fill_order(struct adapted *adapted, const struct sl__order *order)
     };
 }
 
+static sl_deadline halfway_to(sl_deadline deadline)
+{
+    sl_deadline now = sl_now();
+
+    return now + (deadline - SL_MIN(deadline, now)) / 2;
+}
+
+/* The first try leaves time for another, in case it hangs. */
 static sl_status destroy_theirs(const struct adapted *adapted, sl_deadline deadline, sl_error *err)
 {
     const struct sl__adapter *adapter = adapted->adapter;
@@ -237,8 +246,8 @@ static sl_status destroy_theirs(const struct adapted *adapted, sl_deadline deadl
     for (unsigned tries = 1;; tries++) {
         err->status = SL_OK;
 
-        sl_status rc =
-            adapter->theirs.destroy(adapter->theirs.context, adapted->order.id, deadline, err);
+        sl_status rc = adapter->theirs.destroy(adapter->theirs.context, adapted->order.id,
+                                               tries == 1 ? halfway_to(deadline) : deadline, err);
         if (rc == SL_OK || rc == SL_ESANDBOX_NOT_FOUND)
             return SL_OK;
         sl__reply_end(&(sl_reply){0}, adapter, rc, err);
@@ -292,6 +301,7 @@ sl_status sl__adapter_create(struct sl__box **out, void *state, const struct sl_
         return sl__no_memory(err);
     memset(adapted, 0, offsetof(struct adapted, input));
     adapted->adapter = adapter;
+    adapted->origin = order->origin;
     adapted->command.secrets = adapter->secrets;
     fill_order(adapted, order);
 
@@ -321,8 +331,9 @@ sl_status sl__adapter_create(struct sl__box **out, void *state, const struct sl_
 /* At the end of its stdin the guest kills all that runs in the sandbox, and exits. */
 static void end_command(struct adapted *adapted, sl_deadline deadline)
 {
-    sl_deadline now = sl_now();
-    sl_deadline patience = now + SL_MIN((deadline - SL_MIN(deadline, now)) / 2, EXIT_MS);
+    sl_deadline usual = sl_after_ms(EXIT_MS);
+    sl_deadline half = halfway_to(deadline);
+    sl_deadline patience = SL_MIN(usual, half);
     sl_status rc = SL_OK;
 
     sl__socket_shutdown(adapted->command.input);
@@ -341,7 +352,10 @@ sl_status sl__adapter_destroy(struct sl__box *box, sl_deadline deadline, sl_erro
         end_command(adapted, deadline);
     sl__companion_close(&adapted->command);
 
+    /* With a list, the provider looks for it again and reports what is left. */
     sl_status rc = destroy_theirs(adapted, deadline, err);
+    if (rc != SL_OK && !adapted->adapter->theirs.list)
+        sl__warn(&adapted->origin, box->id, "sandbox %s may be left: %s", box->id, err->message);
     free_adapted(adapted);
     return rc;
 }

@@ -4,6 +4,7 @@
 #include "runtime/child.h"
 #include "runtime/error.h"
 
+#include <signal.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -37,12 +38,20 @@ static sl_status drain_errors(void *context, sl_error *err)
     return SL_OK;
 }
 
+/* Once it has ended, its id may become another's. */
+void sl__companion_kill(const struct sl__companion *companion)
+{
+    if (companion->child && !companion->ended)
+        kill(-sl__child_pid(companion->child), SIGKILL);
+}
+
 static sl_status watch_for_end(void *context, sl_error *err SL_UNUSED)
 {
     struct sl__companion *companion = context;
 
     if (sl__child_wait(&companion->exit_code, companion->child, SL_FOREVER) != SL_OK)
         return SL_OK;
+    sl__companion_kill(companion);
     companion->ended = true;
     shutdown(sl__socket_fd(companion->input), SHUT_RDWR);
     shutdown(sl__socket_fd(companion->output), SHUT_RD);
@@ -137,6 +146,7 @@ bool sl__companion_quote(struct sl__companion *companion, sl_error *err)
 
 void sl__companion_close(struct sl__companion *companion)
 {
+    sl__companion_kill(companion);
     if (companion->scope)
         sl_scope_cancel(companion->scope);
     sl_scope_close(companion->scope, NULL);

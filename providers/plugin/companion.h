@@ -31,6 +31,9 @@ sl_status sl__companion_start(struct sl__companion *companion, const char *const
 sl_status sl__companion_read(size_t *got, struct sl__companion *companion, char *block,
                              size_t capacity, sl_deadline deadline, sl_error *err);
 
+/* With its process group, which also goes when it ends by itself. Does not wait. */
+void sl__companion_kill(const struct sl__companion *companion);
+
 /* Waits. Returns whether it has ended. */
 bool sl__companion_await(struct sl__companion *companion, sl_deadline deadline);
 

@@ -5,23 +5,26 @@
 #include "net/lines.h"
 #include "providers/plugin/companion.h"
 #include "providers/plugin/messages.h"
+#include "runtime/child.h"
 #include "runtime/error.h"
 #include "runtime/failure.h"
 #include "runtime/pairs.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-/* The plugin starts beside a guard that reads the other way of its stderr. A line there has the
- * guard kill the whole process group at once. The end means that we were killed, and the plugin
- * first has $1 seconds to clean up. A cache of Python's would change its digest. */
-#define GUARDED_START                                                                              \
-    "( (read -r _ || { n=$1; while [ $((n -= 1)) -ge 0 ] && kill -0 $$; do sleep 1; done; }; "     \
-    "kill -KILL 0) <&2 >/dev/null 2>&1 & ); "                                                      \
-    "cd \"$2\" || exit; shift 2; export PYTHONDONTWRITEBYTECODE=1; exec \"$@\""
+/* A cache of Python's would change the plugin's digest. */
+#define START_SCRIPT "cd \"$1\" || exit; shift; export PYTHONDONTWRITEBYTECODE=1; exec \"$@\""
+
+/* The guard's stdin ends only if we are killed. It gives process $1 up to $2 seconds to clean up,
+ * and then kills its group. */
+static const char guard_script[] =
+    "read -r _; n=$2; while [ $((n -= 1)) -ge 0 ] && kill -0 $1; do sleep 1; done; "
+    "kill -s KILL -- -$1";
 
 enum {
     LONGEST_LINE_MIB = 4,
@@ -44,6 +47,8 @@ struct call {
 struct sl__rpc {
     struct sl__rpc_spec spec;
     struct sl__companion process;
+    struct sl__child *guard;
+    struct sl__socket *lifeline; /* its stdin */
     sl_scope *scope;
     struct sl__buffer outbox;
     struct sl__waiters has_mail;
@@ -65,10 +70,10 @@ static void finish(struct sl__rpc *rpc, struct call *call, sl_status status)
 
 /* ---- Its end ---- */
 
-static void kill_group(const struct sl__rpc *rpc)
+static void dismiss_guard(struct sl__rpc *rpc)
 {
-    if (rpc->process.child)
-        send(sl__socket_fd(rpc->process.errors), "\n", 1, MSG_NOSIGNAL);
+    sl__child_close(rpc->guard);
+    rpc->guard = NULL;
 }
 
 static void write_log(void *context)
@@ -108,7 +113,7 @@ static void break_down(struct sl__rpc *rpc, sl_error *cause)
     if (cause->status != SL_ENOMEM && cause->status != SL_ECANCELED) {
         add_stderr(rpc, cause);
         sl__error_classify(cause, SL_FAULT_AMBIGUOUS);
-        kill_group(rpc);
+        sl__companion_kill(&rpc->process);
     }
     sl__socket_shutdown(rpc->process.input);
     sl__failure_keep(&rpc->failure, cause);
@@ -210,6 +215,8 @@ static sl_status read_messages(void *context, sl_error *err)
     }
     sl__json_lines_free(&lines);
     break_down(rpc, err);
+    if (sl__companion_await(&rpc->process, SL_FOREVER))
+        dismiss_guard(rpc);
     return SL_OK;
 }
 
@@ -297,24 +304,40 @@ sl_status sl__rpc_call(struct sl__json_reply *out, struct sl__rpc *rpc,
 
 /* ---- Its life ---- */
 
-static const char *const *guarded_command(const struct sl__rpc_spec *spec, struct sl__arena *arena)
+static const char *const *command_line(const struct sl__rpc_spec *spec, struct sl__arena *arena)
 {
-    const char *grace = sl__arena_printf(arena, "%" PRIu64, (spec->grace_ms + 999) / 1000);
-    const char *guard[] = {"/bin/sh", "-c", GUARDED_START, "sh", grace, spec->folder};
+    const char *start[] = {"/bin/sh", "-c", START_SCRIPT, "sh", spec->folder};
     size_t count = sl__strings_count(spec->command);
-    const char **argv = sl__arena_alloc(arena, SL_COUNT(guard) + count + 1, sizeof *argv);
+    const char **argv = sl__arena_alloc(arena, SL_COUNT(start) + count + 1, sizeof *argv);
 
-    if (!argv || !grace)
+    if (!argv)
         return NULL;
-    memcpy(argv, guard, sizeof guard);
-    memcpy(argv + SL_COUNT(guard), spec->command, count * sizeof *argv);
+    memcpy(argv, start, sizeof start);
+    memcpy(argv + SL_COUNT(start), spec->command, count * sizeof *argv);
     return argv;
+}
+
+static sl_status post_guard(struct sl__rpc *rpc, sl_error *err)
+{
+    char pid[24];
+    char seconds[24];
+    const char *argv[] = {"/bin/sh", "-c", guard_script, "sh", pid, seconds, NULL};
+    struct sl__child_spec spec = {.argv = argv, .stdio = {-1, -1, -1}};
+    sl_status rc = sl__socket_pair(&rpc->lifeline, &spec.stdio[0], SOCK_STREAM, err);
+
+    if (rc != SL_OK)
+        return rc;
+    snprintf(pid, sizeof pid, "%d", sl__child_pid(rpc->process.child));
+    snprintf(seconds, sizeof seconds, "%" PRIu64, (rpc->spec.grace_ms + 999) / 1000);
+    rc = sl__child_spawn(&rpc->guard, &spec, err);
+    close(spec.stdio[0]);
+    return rc;
 }
 
 sl_status sl__rpc_open(struct sl__rpc **out, const struct sl__rpc_spec *spec, sl_error *err)
 {
     struct sl__rpc *rpc = calloc(1, sizeof *rpc);
-    const char *const *argv = rpc ? guarded_command(spec, &rpc->arena) : NULL;
+    const char *const *argv = rpc ? command_line(spec, &rpc->arena) : NULL;
 
     *out = rpc;
     if (!argv)
@@ -325,6 +348,8 @@ sl_status sl__rpc_open(struct sl__rpc **out, const struct sl__rpc_spec *spec, sl
     sl_status rc = sl__scope_open_detached(&rpc->scope, err);
     if (rc == SL_OK)
         rc = sl__companion_start(&rpc->process, argv, NULL, err);
+    if (rc == SL_OK)
+        rc = post_guard(rpc, err);
     if (rc == SL_OK)
         rc = sl_scope_spawn(rpc->scope, write_messages, rpc, err);
     return rc == SL_OK ? sl_scope_spawn(rpc->scope, read_messages, rpc, err) : rc;
@@ -339,11 +364,12 @@ void sl__rpc_close(struct sl__rpc *rpc)
         sl__socket_shutdown(rpc->process.input);
         sl__companion_await(&rpc->process, sl_after_ms(rpc->spec.grace_ms));
     }
-    kill_group(rpc);
     if (rpc->scope)
         sl_scope_cancel(rpc->scope);
     sl_scope_close(rpc->scope, NULL);
     sl__companion_close(&rpc->process);
+    dismiss_guard(rpc);
+    sl__socket_close(rpc->lifeline);
     sl_shield_leave();
     sl__buffer_free(&rpc->outbox);
     sl__failure_free(&rpc->failure);
