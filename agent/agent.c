@@ -194,16 +194,9 @@ static sl_status deliver(struct run *run, bool succeeded, sl_error *err)
     struct sl__work *work = &run->work;
     const char *obstacle = NULL;
 
-    if (work->others > 0)
-        sl__brief_note(&run->brief, "the agent's other branches and stashes are saved as %s-*",
-                       work->own);
-    if (!work->branch)
-        return SL_OK;
-
     bool holds_secret = sl__outcome_describe(run->result, work, strategy != SL_STRATEGY_HEAD);
-    if (holds_secret)
-        sl__brief_note(&run->brief, "the agent has put a secret in %s: do not push it",
-                       work->branch);
+    if (!work->branch)
+        return sl__git_status(&run->git, err);
     if (work->refusal)
         obstacle =
             sl__git_printf(&run->git, "%s could not be moved: %s", work->wanted, work->refusal);
@@ -304,6 +297,7 @@ sl_status sl_agent_run(sl_agent_result **out, sl_provider *provider, const sl_ag
                        sl_error *err)
 {
     static const sl_commit *const no_commits[] = {NULL};
+    static const char *const no_branches[] = {NULL};
     sl_error failure = {0};
 
     *out = NULL;
@@ -314,7 +308,8 @@ sl_status sl_agent_run(sl_agent_result **out, sl_provider *provider, const sl_ag
     struct sl__outcome *outcome = calloc(1, sizeof *outcome);
     if (!outcome)
         return sl__no_memory(err);
-    outcome->result = (sl_agent_result){.commits = no_commits, .diff = sl__text("")};
+    outcome->result = (sl_agent_result){
+        .other_branches = no_branches, .commits = no_commits, .diff = sl__text("")};
 
     struct run run = {&outcome->result, provider, .work = {&run.session, &run.brief}};
     rc = read_options(&run, opts, &outcome->arena, &failure);

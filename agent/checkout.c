@@ -190,7 +190,7 @@ const char *sl__checkout_update(struct sl__work *work, const char *branch)
         obstacle = sl__review(git, files, tree);
     if (!obstacle) /* what is only in HEAD now is in the files after the next stash or restore */
         obstacle = sl__review(git, now, merged);
-    if (obstacle)
+    if (obstacle || git->failure.status != SL_OK)
         return obstacle;
 
     back_up(work, now, files, tree);

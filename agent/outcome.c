@@ -80,8 +80,8 @@ static sl_status search_on(void *context, sl_bytes bytes)
     return SL_OK;
 }
 
-/* In every object that the work adds: files of any kind, their names, and messages. */
-static bool holds_a_secret(const struct sl__work *work)
+/* Returns whether there is one, in any object that `tip` adds: files, names and messages. */
+static bool warn_of_secret(const struct sl__work *work, const char *branch, const char *tip)
 {
     struct sl__git *git = work->session->git;
     struct search search = {work->brief->secrets};
@@ -90,19 +90,38 @@ static bool holds_a_secret(const struct sl__work *work)
         return false;
 
     sl_bytes ids = sl__git_bytes(git,
-                                 SL_WORDS("rev-list", "--objects", "--no-object-names", work->tip,
-                                          "--not", work->session->start),
+                                 SL_WORDS("rev-list", "--objects", "--no-object-names", tip,
+                                          "--not", work->session->start, "--"),
                                  no_input);
     sl__git_stream(git, SL_WORDS("cat-file", "--batch"), ids, search_on, &search);
     sl__buffer_free(&search.window);
+    if (search.found)
+        sl__brief_note(work->brief, "the agent has put a secret in %s: do not push it", branch);
     return search.found;
 }
 
-bool sl__outcome_describe(sl_agent_result *result, const struct sl__work *work, bool tip_is_commit)
+static void list_other_branches(sl_agent_result *result, struct sl__work *work)
 {
+    const char **names =
+        sl__arena_alloc(work->session->git->arena, work->others + 1, sizeof *names);
+
+    if (!names)
+        return;
+    for (size_t i = 0; i < work->others; i++) {
+        names[i] = sl__work_other_branch(work, i);
+        warn_of_secret(work, names[i], names[i]);
+    }
+    result->other_branches = names;
+}
+
+bool sl__outcome_describe(sl_agent_result *result, struct sl__work *work, bool tip_is_commit)
+{
+    list_other_branches(result, work);
+    if (!work->branch)
+        return false;
     list_commits(result, work, tip_is_commit ? work->tip : work->head);
     read_diff(result, work);
-    return holds_a_secret(work);
+    return warn_of_secret(work, work->branch, work->tip);
 }
 
 void sl_agent_result_free(sl_agent_result *result)

@@ -122,19 +122,25 @@ static void move_branch(struct sl__work *work, const char *head, const char *fil
     work->tip = tip;
 }
 
+const char *sl__work_other_branch(struct sl__work *work, size_t index)
+{
+    return sl__git_printf(work->session->git, "%s-%zu", own_branch(work), index + 1);
+}
+
 static void move_others(struct sl__work *work, const char *const *others, size_t count)
 {
     struct sl__git *git = work->session->git;
 
     for (size_t i = 0; i < SL_MAX(count, work->others); i++) {
-        const char *ref = sl__git_printf(git, "refs/heads/%s-%zu", own_branch(work), i + 1);
+        const char *ref = ref_of(git, sl__work_other_branch(work, i));
 
         if (i < count)
             sl__git(git, SL_WORDS("update-ref", "-m", "sandloop", ref, others[i]));
         else
             sl__git(git, SL_WORDS("update-ref", "-d", ref));
     }
-    work->others = count;
+    if (git->failure.status == SL_OK)
+        work->others = count;
 }
 
 /* A bundle may have been made by the agent, so only ids are taken from it, and only those of
@@ -234,9 +240,9 @@ static sl_status recover_one(struct sl__git *git, const char *id, const struct s
         return SL_OK; /* it is in use, has just ended, or is another user's */
     if (rc == SL_OK && state == SL__SESSION_WORKING)
         rc = sl__work_salvage(&work, err);
-    if (work.branch)
+    for (size_t i = work.branch ? 0 : 1; i <= work.others; i++)
         sl__brief_note(brief, "the work of an agent that was cut off is on the branch %s",
-                       work.branch);
+                       i == 0 ? work.branch : sl__work_other_branch(&work, i - 1));
     if (rc == SL_OK && (state == SL__SESSION_WORKING || state == SL__SESSION_EMPTY))
         rc = sl__session_discard(&session, err);
     if (rc != SL_OK)

@@ -31,6 +31,9 @@ sl_status sl__work_save(struct sl__work *work, struct sl__workspace *space, sl_e
 /* The same from the session's folder, which no sandbox may be using. */
 sl_status sl__work_salvage(struct sl__work *work, sl_error *err);
 
+/* The name of one of the `others`, from 0. */
+const char *sl__work_other_branch(struct sl__work *work, size_t index);
+
 /* Remove the session's own branch, whose work is elsewhere now. */
 void sl__work_drop_branch(struct sl__work *work);
 

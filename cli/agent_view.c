@@ -56,6 +56,10 @@ static void write_json(struct sl__json_writer json, const sl_agent_result *resul
     sl__json_string(&json, "base", result->base);
     sl__json_bool(&json, "merged", result->merged);
     sl__json_string(&json, "branch", result->branch);
+    sl__json_begin_array(&json, "other_branches");
+    for (const char *const *branch = result->other_branches; *branch; branch++)
+        sl__json_string(&json, NULL, *branch);
+    sl__json_end_array(&json);
     sl__json_string(&json, "kept", result->kept);
     sl__json_begin_array(&json, "commits");
     for (const sl_commit *const *commit = result->commits; *commit; commit++) {
@@ -93,8 +97,10 @@ static void write_summary(struct sl__buffer *out, const sl_agent_result *result)
         sl__buffer_puts(out, "\nThe work is on the branch ");
         put_lines(out, "", result->branch);
     } else {
-        sl__buffer_puts(out, "\nNo changes came back.\n");
+        sl__buffer_puts(out, *result->other_branches ? "\n" : "\nNo changes came back.\n");
     }
+    for (const char *const *branch = result->other_branches; *branch; branch++)
+        put_lines(out, "Another branch or a stash of the agent's is on ", *branch);
     if (result->diff_too_large)
         sl__buffer_printf(out, "The diff from %.12s is too large to show.\n", result->base);
     if (result->kept)

@@ -84,11 +84,12 @@ typedef struct sl_agent_result {
     sl_tokens tokens;
     const char *base;   /**< the commit that it started from */
     const char *branch; /**< holds the work; NULL if that is in the checkout, or there is none */
-    bool merged;        /**< there was work, and it is in the checkout */
-    const sl_commit *const *commits; /**< oldest first; ends with NULL */
-    sl_bytes diff;                   /**< all that it changed, for `git apply` */
-    bool diff_too_large;             /**< it is past 64 MiB, so `diff` is empty */
-    const char *kept;                /**< the id of its sandbox, if that is kept */
+    const char *const *other_branches; /**< for its other branches and stashes; ends with NULL */
+    bool merged;                       /**< there was work, and it is in the checkout */
+    const sl_commit *const *commits;   /**< oldest first; ends with NULL */
+    sl_bytes diff;                     /**< all that it changed, for `git apply` */
+    bool diff_too_large;               /**< it is past 64 MiB, so `diff` is empty */
+    const char *kept;                  /**< the id of its sandbox, if that is kept */
 } sl_agent_result;
 
 /**

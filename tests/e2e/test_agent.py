@@ -1,5 +1,7 @@
 """`sandloop agent`: strategies, and that no work is lost."""
 
+import os
+import shutil
 import signal
 
 import pytest
@@ -215,6 +217,19 @@ def test_unfinished_work_stays_on_a_branch(place, ending):
     assert not place.sessions()
 
 
+def test_an_interrupt_does_not_kill_git_while_it_has_the_users_index_locked(repo):
+    lock = repo.path / ".git/index.lock"
+    slow_git = f"""#!/bin/sh
+        case "$*" in *--index-output*) : >{lock}; kill -INT $PPID; sleep 0.2; rm {lock} ;; esac
+        exec {shutil.which("git")} "$@"
+    """
+    program = repo.sandloop.write("bin/git", slow_git)
+    program.chmod(0o755)
+    repo.agent("hang", env={"PATH": f"{program.parent}:{os.environ['PATH']}"}, status=130)
+    assert not lock.exists()
+    assert not repo.sessions()
+
+
 @pytest.mark.parametrize("limit", ["--timeout", "--idle-timeout"])
 def test_a_time_limit_loses_nothing(repo, limit):
     """The work is one quick write, and how far the agent got is read from its output."""
@@ -288,11 +303,16 @@ def test_locked_files_are_work_and_mounts_are_not(repo):
 
 
 def test_other_branches_and_stashes_come_back(repo):
-    repo.agent(
-        "git switch -qc side; echo side >side; commit Side; git switch -q main\n"
-        "echo stashed >a.txt; git stash -q"
+    done = repo.agent(
+        "git switch -qc side; echo side >side; commit $TOKEN; git switch -q main\n"
+        "echo stashed >a.txt; git stash -q",
+        "--secret=TOKEN",
+        env={"TOKEN": "made-up-token"},
     )
     side, stash = repo.branches()
+    assert done.json["other_branches"] == [side, stash]
+    assert f"a secret in {side}" in done.stderr
+    assert stash not in done.stderr
     assert repo.git("show", f"{side}:side") == "side"
     assert repo.git("show", f"{stash}:a.txt") == "stashed"
     repo.assert_untouched()
