@@ -144,7 +144,7 @@ static void expect_page(struct trial *t, const char *address, bool is_cloud)
     };
     sl_deadline deadline = step_deadline();
     struct sl__http_response reply = {0};
-    struct sl__http *http;
+    struct sl__http *http = NULL;
     sl_status rc;
 
     if (!expect_ok(t, opts.base_url ? sl__http_open(&http, &opts, &t->call) : SL_ENOMEM))

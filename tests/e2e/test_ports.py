@@ -1,10 +1,12 @@
 """The conformance check of ports, where one is published."""
 
+import shutil
 import subprocess
 
 import mock_server
-from e2b_standin import StandIn
-from standin.fixture import put_in_force
+import pytest
+
+pytest_plugins = ["standin.fixture"]
 
 CHECK = ["provider", "check", "--only=library.ports"]
 
@@ -14,13 +16,20 @@ def test_a_page_comes_from_a_containers_port(docker):
     assert "1 passed" in docker(*CHECK, "docker", "--image", docker.engine.busybox(), *keys).stdout
 
 
-def test_a_page_comes_from_a_public_port_of_e2b(sandloop, tmp_path, monkeypatch):
-    """A proxy leads the sandbox's public name to the stand-in, so no name is looked up."""
+@pytest.fixture
+def standin_certificates(tmp_path):
+    """One that also covers the names of ports."""
     certify = (
         "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=ports"
-        " -addext subjectAltName=DNS:*.e2b.test,IP:127.0.0.1 -keyout ca.key -out ca.pem"
+        " -addext subjectAltName=DNS:*.e2b.test,IP:127.0.0.1 -keyout server.key -out server.pem"
     )
     subprocess.run(certify.split(), cwd=tmp_path, check=True, capture_output=True)
+    shutil.copy(tmp_path / "server.pem", tmp_path / "ca.pem")
+    return tmp_path
+
+
+def test_a_page_comes_from_a_public_port_of_e2b(sandloop, standin, monkeypatch):
+    """A proxy leads the sandbox's public name to the stand-in, so no name is looked up."""
     connect = mock_server.Handler.do_CONNECT
 
     def connect_to_standin(handler):
@@ -28,13 +37,12 @@ def test_a_page_comes_from_a_public_port_of_e2b(sandloop, tmp_path, monkeypatch)
         connect(handler)
 
     monkeypatch.setattr(mock_server.Handler, "do_CONNECT", connect_to_standin)
-    with (
-        StandIn(certificate="ca", certificates=tmp_path) as standin,
-        mock_server.MockServer("127.0.0.1") as proxy,
-    ):
-        put_in_force(standin, monkeypatch)
-        monkeypatch.setenv("E2B_DOMAIN", "e2b.test")
-        route = {"HTTPS_PROXY": f"127.0.0.1:{proxy.server_address[1]}", "NO_PROXY": "127.0.0.1"}
-        done = sandloop(*CHECK, "e2b", "--set=sandbox.options.public_ports=true", env=route)
+    with mock_server.MockServer("127.0.0.1") as proxy:
+        env = {
+            "E2B_DOMAIN": "e2b.test",
+            "HTTPS_PROXY": f"127.0.0.1:{proxy.server_address[1]}",
+            "NO_PROXY": "127.0.0.1",
+        }
+        done = sandloop(*CHECK, "e2b", "--set=sandbox.options.public_ports=true", env=env)
     assert "1 passed" in done.stdout
     assert standin.calls("GET", "/page")
