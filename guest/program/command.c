@@ -292,6 +292,8 @@ void command_kill(struct command *command, enum sl__guest_ending why)
 
     if (command->keeper && !command->ended && why != SL__GUEST_OUT_OF_MEMORY)
         report.cpu_wait_us = cpu_wait_us_of(command->keeper);
+    if (report.cpu_wait_us < command->queued_us)
+        report.cpu_wait_us = command->queued_us;
     kill_tree(command);
     if (!command->ended)
         finish(command, report);

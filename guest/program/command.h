@@ -34,6 +34,7 @@ struct command {
 
     uint64_t started_us;
     uint64_t heard_us;
+    uint64_t queued_us;  /* how long it waited for the warm parent */
     uint64_t timeout_us; /* this and the next are 0 unless the guest keeps that clock */
     uint64_t idle_us;
     uint64_t cpu_limit_ms;

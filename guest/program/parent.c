@@ -13,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -161,7 +162,8 @@ static bool attend(bool is_ready, int patience_ms)
             return false;
         if (watched[0].revents && read(parent.channel, ignored, sizeof ignored) <= 0)
             _exit(0);
-        if (watched[1].revents && read(parent.requests, ignored, sizeof ignored) <= 0)
+        /* A Python that has just become ready may have taken it first. */
+        if (watched[1].revents && recv(parent.requests, ignored, 1, MSG_DONTWAIT) == 0)
             _exit(0);
         if (watched[2].revents)
             read_output();

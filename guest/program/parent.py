@@ -70,6 +70,7 @@ OWN_NAME = ctypes.create_string_buffer(16)
 STATUS = (ctypes.c_int * 1)()
 USAGE = (ctypes.c_long * 18)()
 ENCODING = sys.getfilesystemencoding()
+EXIT, SET_PROFILE, SET_TRACE = posix._exit, sys.setprofile, sys.settrace
 
 
 def function(name: str, *, returns: "type[Any]" = ctypes.c_int) -> "Callable[..., Any]":
@@ -281,29 +282,33 @@ def could_see_teardown() -> bool:
     return any(hasattr(kind, "__del__") for kind in kinds)
 
 
-def flush() -> bool:
-    try:
-        for stream in sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__:
-            if stream and not stream.closed:
-                stream.flush()
-    except BaseException:
-        return False
+def flush() -> None:
+    for stream in sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__:
+        if stream and not stream.closed:
+            stream.flush()
     fflush(None)
-    return True
+
+
+def exit_early(failed: bool) -> None:
+    """Returns if taking the interpreter apart could change anything."""
+    if sys.version_info < (3, 10) and atexit._ncallbacks():  # a failing one would raise here
+        return
+    if not _thread._count():
+        atexit._run_exitfuncs()
+    if not _thread._count() and not could_see_teardown():
+        flush()
+        EXIT(failed)
 
 
 def finish(failed: bool) -> None:
-    """End as Python does, but without taking the interpreter apart if that changes nothing."""
-    if failed and getattr(sys, "last_type", None) is KeyboardInterrupt:
+    """End as Python does. The program may have replaced any function, even a built-in one."""
+    if failed and sys.__dict__.get("last_type") is KeyboardInterrupt:
         sys.excepthook = lambda *_: None
         raise KeyboardInterrupt  # so that it dies of the signal
-    if sys.version_info < (3, 10) and atexit._ncallbacks():  # a failing one would raise here
-        sys.exit(int(failed))
-    if not _thread._count():
-        atexit._run_exitfuncs()
-    if _thread._count() or could_see_teardown() or not flush():
-        sys.exit(int(failed))
-    os._exit(failed)
+    try:
+        exit_early(failed)
+    finally:
+        raise SystemExit(failed)
 
 
 # The parent.
@@ -323,7 +328,7 @@ def refuse_what_forks_would_share() -> None:
 def what_the_start_depended_on() -> list[str]:
     """Paths whose change could have a new interpreter start otherwise."""
     folder, name = os.path.split(sys.executable)
-    searched = os.get_exec_path()
+    searched = os.environ["PATH"].split(":")  # get_exec_path() would import a module
     earlier = searched[: searched.index(folder)] if folder in searched else []
     paths = [*sys.path, sys.executable, *(os.path.join(one, name) for one in earlier)]
     user_site = getattr(sys.modules.get("site"), "USER_SITE", None)
@@ -409,4 +414,7 @@ FILLER = fill_gaps()
 gc.freeze()
 
 run, arguments = become_command(*await_request())
-finish(run(*arguments) != 0)
+status = run(*arguments)
+SET_PROFILE(None)
+SET_TRACE(None)
+finish(status != 0)

@@ -159,6 +159,7 @@ bool start_warm(struct command *command, const struct command_spec *spec, const 
     bool asked = write_all(link[0], message.data, message.size) && ask_parent(link[1], stdio);
     close(link[1]);
     command->keeper = asked ? await_start(link[0]) : 0;
+    command->queued_us = now_us() - command->started_us;
     command->is_warm = command->keeper != 0;
     close(command->is_warm ? command->pipes[PIPE_REPORT] : link[0]);
     if (command->is_warm)

@@ -100,9 +100,12 @@ def test_the_process_limit_is_exact_and_each_sandboxs_own(each_way):
 
 def descendants(pid):
     found = []
-    for listing in Path(f"/proc/{pid}/task").glob("*/children"):
-        with contextlib.suppress(OSError):  # it has just ended
-            for child in map(int, listing.read_text().split()):
+    threads = []
+    with contextlib.suppress(OSError):  # either may have just ended
+        threads = list(Path(f"/proc/{pid}/task").iterdir())
+    for thread in threads:
+        with contextlib.suppress(OSError):
+            for child in map(int, (thread / "children").read_text().split()):
                 found += [child, *descendants(child)]
     return found
 

@@ -43,13 +43,19 @@ print(f(0))""",
     "exit_code": "print('first'); raise SystemExit(259)",
     "exit_text": "exit('why')",
     "exit_at_once": "import os; print('lost'); os._exit(3)",
+    "exits_replaced": """import os, posix, sys
+sys.exit = os._exit = posix._exit = print; kept = open("a", "w"); 1 / 0""",
+    "builtins_replaced": "import builtins; builtins.set = builtins.int = None; print('done')",
+    "unhashable_class": "a = type('Meta', (type,), {'__hash__': None})('A', (), {})()",
+    "tracer": """import sys
+sys.settrace(lambda frame, *_: print(end="!" * (frame.f_code.co_name == "finish")))""",
     "interrupt": "import os; print('first'); os.kill(os.getpid(), 2); input()",
     "terminate": "import os; os.kill(os.getpid(), 15)",
     "crash": "import ctypes; ctypes.string_at(0)",
-    "handlers": """import signal
+    "handlers": """import signal, time
 print([signal.getsignal(number) for number in range(1, 32)])
 signal.signal(signal.SIGALRM, lambda *_: exit(7)); signal.setitimer(0, 0.01)
-while True: signal.pause()""",
+while True: time.sleep(0.01)""",
     "atexit": """import atexit
 class Fail:
     def __call__(self): raise KeyError
@@ -137,19 +143,20 @@ def test_cpu_time_counts_the_whole_tree(each_user):
     assert compare(each_user, {"spin": spin}, cpu_time="0.2s")["spin"]["reason"] == "cpu_time"
 
 
-def test_a_timeout_kills_the_whole_tree(each_user):
-    hang = "import os, time; os.system('(setsid sleep 600 &)'); print(flush=True); time.sleep(600)"
+def test_a_kill_takes_the_whole_tree(each_user):
+    """The limit is on CPU time, which no load on the machine can make run out early."""
+    spin = "import os; os.system('(setsid sleep 600 &)')\nwhile True: pass"
     job = {
         "tasks": [{"id": "a"}],
-        "run": ["python3", "-c", TELL + hang],
-        "idle_timeout": "2s",
+        "run": ["python3", "-c", TELL + spin],
+        "cpu_time": "0.4s",
         "teardown": ["cat /tmp/way /proc/[0-9]*/comm >/shown/left"],
         "warm": True,
         "preload": [WITNESS],
         "sandbox": {"mounts": [f"{each_user.write('shown/kept', '').parent}:/shown:rw"]},
     }
     results, _ = run_job(each_user, "out", job)
-    assert results["a", 0]["verdict"] == "timeout"
+    assert results["a", 0]["reason"] == "cpu_time"
     left = (each_user.folder / "shown/left").read_text()
     assert (left[:4], "sleep" in left, "python" in left) == ("True", False, False)
 
@@ -198,6 +205,11 @@ def test_each_way_to_name_a_program(sandloop, keys):
 def test_a_sandbox_that_a_fork_would_get_wrong_runs_cold(sandloop, keys):
     program = "import random, json\ntry: import a\nexcept ImportError: pass"
     assert compare(sandloop, {"a": program}, runs_warm=False, **keys)["a"]["stdout"] == "mine\n"
+
+
+def test_no_module_but_the_preloaded_is_imported(sandloop):
+    program = f"import sys; print(sorted(sys.modules.keys() - {{{WITNESS!r}}}))"
+    assert "'site'" in compare(sandloop, {"a": program}, preload=[WITNESS])["a"]["stdout"]
 
 
 def test_every_case_runs_warm(sandloop):

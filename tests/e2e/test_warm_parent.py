@@ -128,6 +128,34 @@ print("colorsys" in sys.modules)"""
             process.kill()
 
 
+def test_a_stuck_parent_is_passed_over_and_takes_the_blame_for_a_timeout(sandloop):
+    job = WARM | {
+        "tasks": [{"id": "patient", "limit": 100}, {"id": "hasty", "limit": 1}],
+        "run": ["python3", "-c", "{{code}}"],
+        "timeout": "{{limit}}",
+    }
+    path = sandloop.write("job.yaml", json.dumps(job))
+
+    with sandloop.start("run", path, "--samples", "-", "--jobs", 2, stdin=-1, text=True) as process:
+
+        def submit(name, code):
+            print(json.dumps({"id": name, "code": code}), file=process.stdin, flush=True)
+
+        try:
+            submit("patient", INSIST_ON_WARM)
+            assert json.loads(process.stdout.readline())["verdict"] == "passed"
+            stuck, _ = find_parent(process)
+            os.kill(stuck, signal.SIGSTOP)
+            wait_until(lambda: status_of(stuck)["State"][0] == "T")
+            submit("patient", "pass")
+            submit("hasty", "import time; time.sleep(600)")
+            lines = map(json.loads, process.communicate()[0].splitlines())
+        finally:
+            process.kill()
+    seen = {line["task"]: (line["verdict"], line["starved"]) for line in lines}
+    assert seen == {"patient": ("passed", False), "hasty": ("timeout", True)}
+
+
 @pytest.mark.parametrize(
     ("keys", "reason"),
     [
