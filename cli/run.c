@@ -163,8 +163,6 @@ static sl_status show_summary(const struct request *request, const struct sl__su
         sl__summary_json(&console->text, summary);
     else
         sl__summary_text(console, summary);
-    if (request->opts.keep && !console->json && console->kind == SL_PROFILE_HUMAN)
-        sl__buffer_puts(&console->text, "  kept      see `sandloop kept list`\n");
     if (request->job->streamed)
         sl__console_complain(console);
     return sl__console_print(console, err);

@@ -95,6 +95,9 @@ static void put_for_people(struct sl__console *console, const struct sl__summary
         sl__buffer_puts(out, "\n");
         put_score_for_people(console, &summary->variants[i]);
     }
+    if (summary->kept)
+        sl__buffer_printf(out, "  kept      %" PRIu64 "; see `sandloop kept list`\n",
+                          summary->kept);
     if (summary->folder) {
         sl__buffer_puts(out, "  results   ");
         sl__escape(out, summary->folder);
@@ -126,6 +129,8 @@ static void put_line(struct sl__buffer *out, const struct sl__summary *summary,
     }
     if (has_own_reward(score))
         sl__buffer_printf(out, " reward=%.6f", score->reward.value);
+    if (summary->kept && !score->variant)
+        sl__buffer_printf(out, " kept=%" PRIu64, summary->kept);
     sl__escape_field(out, "out", score->variant ? NULL : summary->folder);
     sl__buffer_puts(out, "\n");
 }

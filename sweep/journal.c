@@ -16,6 +16,7 @@ struct entry {
     struct sl__result
         result; /* only what it holds itself, its label and its ledger are still there */
     bool has_files;
+    bool was_kept;
     char label[];
 };
 
@@ -45,6 +46,7 @@ sl_status sl__journal_add(struct sl__journal *journal, const struct sl__result *
     entry->result = *result;
     entry->result.label = memcpy(entry->label, result->label, label_size);
     entry->has_files = result->files != NULL;
+    entry->was_kept = result->kept != NULL;
 
     sl__list_append(&journal->entries, &entry->link);
     journal->backlog_bytes += sizeof *entry + entry->record.line.size;
@@ -122,6 +124,7 @@ static sl_status publish(struct sl__journal *journal, const struct entry *entry,
     sl_status rc = count(journal->summary, &entry->result, err);
 
     journal->published++;
+    journal->summary->kept += entry->was_kept;
     announce(journal->sink, &entry->result);
     if (rc == SL_OK && journal->on_line) {
         rc = journal->on_line(journal->context, sl__buffer_bytes(&entry->record.line), err);

@@ -125,6 +125,7 @@ void sl__summary_members(struct sl__json_writer *json, const struct sl__summary 
     }
     sl__json_end_object(json);
     sl__json_uint(json, "resumed", summary->resumed);
+    sl__json_uint(json, "kept", summary->kept);
     sl__json_string(json, "cleanup_error",
                     summary->cleanup_error.status ? summary->cleanup_error.message : NULL);
     sl__json_begin_object(json, "timings");

@@ -31,6 +31,7 @@ struct sl__summary {
     struct sl__score *variants;
     size_t variant_count; /* 0 without a matrix */
     uint64_t resumed;     /* attempts that were graded before this command began */
+    uint64_t kept;        /* sandboxes, by this command */
     size_t jobs;
     uint64_t wall_us;
     uint64_t phase_us[SL_PHASE_COUNT]; /* summed over every line of the journal */

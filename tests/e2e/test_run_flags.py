@@ -128,3 +128,10 @@ def test_a_timeout_under_load_is_flagged_and_rechecked(sandloop):
     run = run_job(sandloop, job, "--jobs", 9, "--recheck-timeouts", preexec_fn=on_one_core)
     assert run.column("verdict") == ["passed"] * 8 + ["timeout"]
     assert (len(run.lines), run.summary["timings"]["jobs"]) == (9 + starved, 1)
+
+
+def test_the_summary_counts_what_was_kept(sandloop):
+    state = {"SANDLOOP_STATE": sandloop.folder / "state"}
+    run = run_job(sandloop, scripts("true", "false"), "--keep", "failed", env=state)
+    assert run.summary["kept"] == 1
+    assert " kept=1 " in run.process.stdout
