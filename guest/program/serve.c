@@ -45,6 +45,8 @@ static _Noreturn void leave(int status)
 {
     if (getpid() != 1) {
         kill_strays(spare_none);
+        while (waitpid(-1, NULL, WNOHANG) > 0) /* whoever would inherit them may never reap */
+            continue;
         _exit(status);
     }
     /* The exit would kill them too. But once they are dead, the host need not wait while the

@@ -95,6 +95,7 @@ def no_real_services(tmp_path_factory):
         patch.delenv("SANDLOOP_PROVIDER", raising=False)
         for name in ("E2B_API_URL", "SANDLOOP_VERCEL_API_URL", "DAYTONA_API_URL"):
             patch.setenv(name, f"http://127.0.0.1:{closed.getsockname()[1]}")
+        patch.setenv("E2B_DOMAIN", "e2b.test")
         for name in ("E2B_API_KEY", "VERCEL_TOKEN", "VERCEL_OIDC_TOKEN", "DAYTONA_API_KEY"):
             patch.delenv(name, raising=False)
         patch.setenv("KUBECONFIG", str(tmp_path_factory.mktemp("none") / "kubeconfig"))
