@@ -2,6 +2,7 @@
 
 #include "guest.h"
 #include "guest/warm_rules.h"
+#include "processes.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -15,6 +16,7 @@ enum {
     MOST_FDS = 16,
     MOST_BYTES = 64 * 1024,
     PATIENCE_MS = 2000, /* a parent that is down says so at once; this is for one that is stuck */
+    FORK_PATIENCE_MS = 6000, /* more, for a fork that is here already and only slow */
 };
 
 /* The command's fields, for the fork alone to read. */
@@ -123,6 +125,11 @@ static bool ask_parent(int link, const int stdio[3])
     return sendmsg(surroundings.warm_parent, &packet, MSG_DONTWAIT) == 1;
 }
 
+static bool answers_within(int link, int patience_ms)
+{
+    return poll(&(struct pollfd){link, POLLIN}, 1, patience_ms) == 1;
+}
+
 /* The fork runs the program only if it could send its keeper's pid, which the shutdown settles. */
 static pid_t await_start(int link)
 {
@@ -131,7 +138,8 @@ static pid_t await_start(int link)
         struct report of_one_that_declined;
     } answer;
 
-    if (poll(&(struct pollfd){link, POLLIN}, 1, PATIENCE_MS) != 1)
+    if (!answers_within(link, PATIENCE_MS) &&
+        (survey_processes().count == 0 || !answers_within(link, FORK_PATIENCE_MS)))
         shutdown(link, SHUT_RD);
     return read(link, &answer, sizeof answer) == sizeof answer.keeper ? answer.keeper : 0;
 }

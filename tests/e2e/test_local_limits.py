@@ -5,6 +5,7 @@ import contextlib
 import json
 import os
 import shlex
+import signal
 import uuid
 from pathlib import Path
 
@@ -156,14 +157,18 @@ def test_nothing_survives_kill_9(each_way, provider):
     assert not any(map(Path.exists, cgroups))
 
 
-def test_kill_9_amid_creates_leaves_nothing(each_way):
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT], ids=["kill_9", "ctrl_c"])
+def test_an_end_amid_creates_leaves_nothing(each_way, ending):
+    """By then some sandboxes have been built ahead."""
     marker = uuid.uuid4().hex
     job = write_job(each_way, {"a": ""}, repeat=5000, run=["sh", "-c", "sleep 600 &", marker])
     journal = each_way.folder / "out/results.jsonl"
     with each_way.start("run", job, "--jobs", 16, "--out", "out") as process:
         try:
-            wait_until(lambda: journal.exists() and journal.stat().st_size > 0)
+            wait_until(lambda: journal.exists() and journal.read_text().count("\n") > 8)
             started = descendants(process.pid)
+            process.send_signal(ending)
+            process.communicate()
         finally:
             process.kill()
     assert started

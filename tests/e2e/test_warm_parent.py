@@ -71,6 +71,13 @@ SEEN = [sorted(os.environ), os.path.exists("{secret}"), socket.if_nameindex(), o
     assert json.loads(results["a", 0]["stdout"]) == [variables, False, [[1, "lo"]], 2, False, True]
 
 
+def test_a_slow_fork_is_waited_for(sandloop):
+    source = "import os, time; os.register_at_fork(after_in_child=lambda: time.sleep(2.1))"
+    job = with_module(sandloop, source) | {"warm": True}
+    job["run"] = ["python3", "-c", "import sys; print('mine' in sys.modules)"]
+    assert run_job(sandloop, "out", job)[0]["a", 0]["stdout"] == "True\n"
+
+
 def status_of(pid):
     lines = Path(f"/proc/{pid}/status").read_text().splitlines()
     return {name[:-1]: values for name, *values in map(str.split, lines)}
