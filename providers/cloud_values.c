@@ -32,6 +32,11 @@ sl_status sl__cloud_check(const sl_sandbox_opts *opts, sl_error *err)
         if (!is_one_word(*host))
             return sl_fail(err, SL_EPROVIDER_CONFIG,
                            "an allowed host is empty, or is not one word");
+        if (strchr(*host, ':') && !*sl__cloud_subnet(*host).text)
+            return sl_fail(err, SL_EPROVIDER_FEATURE,
+                           "this provider allows a host on all ports or none: write \"%s\" with no "
+                           "port or brackets",
+                           *host);
     }
     return sl__labels_check(opts, err);
 }

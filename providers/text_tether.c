@@ -100,6 +100,8 @@ static sl_status read_line(sl_bytes *out, struct sl__text_tether *text, sl_error
                                                                &connection->unread)));
         if (rc == SL_OK && line.size > 0)
             rc = take_line(out, connection, line, err);
+        else if (rc == SL_OK && sl_now() > deadline)
+            rc = passing(err, sl_fail(err, SL_ETIMEDOUT, "the guest has fallen silent"));
         else if (rc == SL_OK)
             rc = text->ops->read(&connection->unread, text->context, deadline, err);
     }
@@ -132,6 +134,9 @@ static sl_status send_record(void *context, sl_bytes bytes, sl_error *err)
 
     sl_status rc = text->ops->send(text->context, sl__buffer_bytes(&line), err);
     sl__buffer_free(&line);
+    /* No cloud promises a status for a program that has ended. The next connection finds out. */
+    if (rc == SL_EPROVIDER_RESOURCE || (rc == SL_EPROVIDER && err->fault == SL_FAULT_PERMANENT))
+        rc = sl__unsent(err, SL_ECLOSED);
     /* The next connection repeats it, and a change of logs must not count as an outage. */
     return rc == SL_ECLOSED && connections != text->connections ? SL_OK : rc;
 }

@@ -16,7 +16,7 @@ struct sl__text_ops {
     /* Its next stdout and stderr, borrowed until the next call, and maybe empty. SL_ECLOSED once it
      * has ended. */
     sl_status (*read)(sl_bytes *out, void *context, sl_deadline deadline, sl_error *err);
-    /* Write to its stdin. SL_ECLOSED if it has gone. */
+    /* Write to its stdin. A refusal is taken to mean that it has gone. */
     sl_status (*send)(void *context, sl_bytes text, sl_error *err);
     void (*cut)(void *context);
     void (*stop)(void *context); /* as `detach` */

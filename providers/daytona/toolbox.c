@@ -145,7 +145,8 @@ static sl_status start(void *context, const char *const *argv, sl_error *err)
 }
 
 /* The socket notices its own silence. A pong shows only that the toolbox is alive. */
-static sl_status read_output(sl_bytes *out, void *context, sl_deadline deadline, sl_error *err)
+static sl_status read_output(sl_bytes *out, void *context, sl_deadline deadline SL_UNUSED,
+                             sl_error *err)
 {
     const struct sl__daytona_box *box = context;
     struct sl__websocket_piece piece;
@@ -154,8 +155,6 @@ static sl_status read_output(sl_bytes *out, void *context, sl_deadline deadline,
     *out = sl__text("");
     if (rc == SL_OK && piece.opcode != SL__WEBSOCKET_PONG)
         *out = piece.bytes;
-    else if (rc == SL_OK && sl_now() > deadline)
-        rc = sl_fail(err, SL_ETIMEDOUT, "the guest has fallen silent");
     return sl__with_fault(err, SL_FAULT_AMBIGUOUS, rc);
 }
 
@@ -173,9 +172,7 @@ static sl_status send_input(void *context, sl_bytes text, sl_error *err)
         call(NULL, box, (struct sl__api_request){"POST", .body = &body}, err,
              "/process/session/%s/command/%s/input", box->session.text, box->command.text);
     sl__buffer_free(&body);
-    if (rc != SL_EPROVIDER_RESOURCE && (rc != SL_EPROVIDER || err->fault != SL_FAULT_PERMANENT))
-        return rc;
-    return sl__unsent(err, SL_ECLOSED); /* the next connection finds out why */
+    return rc;
 }
 
 static void cut(void *context)

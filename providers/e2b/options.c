@@ -19,13 +19,9 @@ sl_status sl__e2b_check(void *state SL_UNUSED, const sl_sandbox_opts *opts, sl_e
 {
     const char *ports = sl__pairs_get(opts->options, "public_ports");
 
-    if (sl__same(opts->exec, "engine"))
-        return sl_fail(err, SL_EPROVIDER_FEATURE, "the e2b provider has only exec: guest");
-    if (opts->image && !*opts->image)
-        return sl_fail(err, SL_EPROVIDER_CONFIG, "the template's name is empty");
     if (ports && !sl__e2b_has_public_ports(opts) && strcasecmp(ports, "false") != 0)
         return sl_fail(err, SL_EPROVIDER_CONFIG, "public_ports must be true or false");
-    return sl__labels_check(opts, err);
+    return sl__cloud_check(opts, err);
 }
 
 uint64_t sl__e2b_lifetime(const struct sl__e2b *e2b, uint64_t ttl_ms)

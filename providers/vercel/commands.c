@@ -114,7 +114,7 @@ static sl_status send_input(void *context, sl_bytes text, sl_error *err)
         sl__api_call(NULL, &box->vercel->api, (struct sl__api_request){"POST", target.text, &body},
                      SL_FOREVER, err);
     sl__buffer_free(&body);
-    return rc == SL_EPROVIDER_RESOURCE ? sl__unsent(err, SL_ECLOSED) : rc;
+    return rc;
 }
 
 static void cut(void *context)

@@ -47,8 +47,8 @@ sl_status sl__vercel_credentials(const char **token, struct sl__vercel *vercel,
 
     if (rc == SL_OK && is_oidc && !(team && project)) {
         rc = read_claims(&claims, *token, err);
-        team = sl__member(claims.value, "owner_id");
-        project = sl__member(claims.value, "project_id");
+        team = team ? team : sl__member(claims.value, "owner_id");
+        project = project ? project : sl__member(claims.value, "project_id");
     }
     if (rc == SL_OK)
         rc = keep_id(&vercel->team, vercel, team, "team_id (VERCEL_TEAM_ID)", err);

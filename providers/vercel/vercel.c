@@ -56,9 +56,6 @@ static void refine(const struct sl__http_response *response, sl_error *err)
                sl__api_mentions(response, "\"sandbox_stopping\"") ||
                sl__api_mentions(response, "\"sandbox_snapshotting\"")) {
         sl_fail(err, SL_ELOST, "the sandbox was stopped, or its lifetime ended");
-    } else if (sl__api_mentions(response, "\"command_stdin_unavailable\"")) {
-        sl__error_recode(err, SL_ECLOSED);
-        sl__error_classify(err, SL_FAULT_REJECTED);
     } else if (status == 429 && sl__api_mentions(response, "oncurren")) {
         sl__error_recode(err, SL_EQUOTA);
     }

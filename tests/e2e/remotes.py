@@ -92,6 +92,10 @@ class Remote:
         for key, value in settings.items():
             self.env[f"SANDLOOP_{self.name}_{key}".upper()] = value
 
+    def hurry(self, request_timeout):
+        """Shorten each call but a create, so that a slow machine costs only more tries."""
+        self.set(request_timeout=request_timeout, landing_time="20s", outage_timeout="10m")
+
     def wait_long_for_landings(self):
         self.set(landing_time="10m")
 

@@ -79,7 +79,7 @@ def test_no_byte_is_lost_or_repeated(cloud):
 def test_a_damaged_log_changes_nothing(cloud, harm):
     noise, pieces = random.Random(2).randbytes(400_000), itertools.count()
     cloud.settings.damage = lambda data: harm(data) if next(pieces) in (3, 7) else data
-    cloud.set(request_timeout="2s")  # a line that is lost last is missed at the next heartbeat
+    cloud.hurry("2s")  # a line that is lost last is missed at the next heartbeat
     assert cloud.shell("cat", stdin=noise, text=False).stdout == noise
     assert len(cloud.calls("output")) > 1
 
@@ -103,7 +103,7 @@ def test_any_call_may_be_repeated(any_cloud, step):
 
 
 def test_a_silent_stream_is_replaced_and_a_quiet_one_has_heartbeats(cloud):
-    cloud.set(request_timeout="0.5s", outage_timeout="10m")
+    cloud.hurry("0.5s")
     cloud.fail("output", "STALL_BODY", times=1)
     with cloud.hold() as process:
         boxes = cloud.server.sandboxes
@@ -113,6 +113,22 @@ def test_a_silent_stream_is_replaced_and_a_quiet_one_has_heartbeats(cloud):
 
         wait_until(lambda: any(heartbeats(each.log) > 1 for each in boxes[-1].processes))
         assert process.communicate(b"still here")[0] == b"still here"
+
+
+def test_a_stream_of_other_words_is_replaced(cloud):
+    cloud.hurry("0.5s")
+    cloud.settings.damage = lambda data: data if len(cloud.calls("output")) > 1 else b"noise\n"
+    assert cloud.shell("echo ok").stdout == "ok\n"
+
+
+def test_input_that_is_refused_goes_to_a_new_connection(cloud):
+    rules = [cloud.refuse("input", status, skip=1, times=1) for status in (400, 404, 410)]
+    with cloud.hold() as process:
+        while not all(rule.fired for rule in rules):
+            process.stdin.write(b"more\n")
+            assert process.stdout.readline() == b"more\n"
+        process.communicate()
+    assert (process.returncode, len(cloud.calls("create"))) == (0, 1)
 
 
 def test_a_long_log_is_left_for_a_new_one(cloud):
@@ -185,6 +201,12 @@ def test_what_cannot_be_enforced_is_refused(cloud):
     assert not cloud.calls("create")
 
 
+def test_an_allowed_host_with_a_port_is_refused(any_cloud):
+    said = any_cloud.shell("true", 'network.allow=["a.test:443"]', status=125).stderr
+    assert "no port" in said
+    assert not any_cloud.calls("create")
+
+
 @needs_root
 def test_an_image_runs_as_an_ordinary_user(cloud):
     assert cloud.shell("id -u", f"image={IMAGES[cloud.name]}", "cpus=2").stdout == "1000\n"
@@ -224,10 +246,14 @@ def test_an_oidc_token_names_its_team_and_project(on_vercel):
     assert "not a JWT" in on_vercel.shell("true", status=125).stderr
     on_vercel.env["VERCEL_OIDC_TOKEN"] = settings.api_key
     assert on_vercel.shell("echo ok").stdout == "ok\n"
+    on_vercel.env["VERCEL_PROJECT_ID"] = "prj_other"
+    on_vercel.shell("true", status=None)
+    assert any("prj_other" in call.target for call in on_vercel.records)
 
 
 def test_a_renewal_that_is_repeated_adds_its_time_once(on_vercel):
     on_vercel.set(lease="4.5s")
+    on_vercel.settings.expires = False
     on_vercel.fail("renew", "DROP_REPLY")
 
     def looks():
@@ -238,7 +264,7 @@ def test_a_renewal_that_is_repeated_adds_its_time_once(on_vercel):
     with on_vercel.hold() as process:
         wait_until(lambda: len(looks()) >= 3)
         process.communicate()
-    age = looks()[-1].time - on_vercel.calls("create")[0].time
+    age = looks()[-1].time - on_vercel.records[0].time  # which came before the create was sent
     assert 4.5 < on_vercel.server.sandboxes[0].timeout_ms / 1000 < age + 4.5 + 1.4
 
 

@@ -70,6 +70,7 @@ def test_requests_match_the_sdks_field_by_field(sandloop, standin):
     e2b = pytest.importorskip("e2b")
     hosts = ["pypi.test", "10.0.0.0/8"]
     # A lost reply makes it list, and a short lease makes it renew.
+    standin.settings.expires = False
     standin.rules.append(Rule(Fault.DROP_REPLY, **CREATE, times=1))
     flags = ("--set", f"sandbox.network.allow={json.dumps(hosts)}", "--set", "sandbox.metadata.a=b")
     words = ("exec", "--provider", "e2b", *flags, "cat")

@@ -53,8 +53,10 @@ def test_silence_outlasts_every_timeout_and_a_lease_many_failed_renewals(sandloo
     env = {"SANDLOOP_E2B_LEASE": "4s", "SANDLOOP_E2B_REQUEST_TIMEOUT": "1s"}
     env |= {"SANDLOOP_E2B_OUTAGE_TIMEOUT": "5s", "SANDLOOP_E2B_LANDING_TIME": "60s"}
     env |= {"SANDLOOP_RETRY_DELAY": "10ms"}
+    standin.settings.expires = False
     standin.rules.append(Rule([Fault.RESET_BEFORE, Fault.ERROR_BEFORE], path="/timeout$", times=10))
     assert shell(sandloop, "sleep 5.2; echo awake", env=env).stdout == "awake\n"
+    assert len(standin.calls("POST", "/timeout")) > 5  # one try a period would make four
     assert {request.json()["timeout"] for request in standin.calls("POST", "/timeout")} == {4}
 
 

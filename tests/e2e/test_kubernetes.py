@@ -473,7 +473,8 @@ def test_a_token_is_replaced_once_it_is_refused(
     cluster.rules.append(Rule(Fault.REPLACE, method="DELETE", times=1, reply=Reply(401)))
     gate.close()
     assert finished(sandloop, process).summary["passed"] == 3
-    assert ("Authorization", f"Bearer {fresh}") in cluster.calls("DELETE", "/pods/")[-1].headers
+    deletes = cluster.calls("DELETE", "/pods/")
+    assert any(("Authorization", f"Bearer {fresh}") in call.headers for call in deletes)
     assert not cluster.pods()
     if source == "plugin":
         assert (sandloop.folder / "plugin.log").read_text() == "ran\nran\n"

@@ -140,12 +140,14 @@ def test_gc_removes_what_a_killed_run_left_and_nothing_else(cloud):
 def test_a_lease_is_renewed_and_ends_with_its_owner(cloud):
     cloud.set(lease="3s")
     cloud.settings.minute = 3  # Daytona's unit
+    cloud.settings.expires = False
     lost = cloud.fail("renew", "DROP_REPLY", "ERROR_AFTER", times=2)
     with cloud.hold() as process:
         (box,) = cloud.server.sandboxes
         wait_until(lambda: lost.fired == 2 and box.end_at > box.started_at + 3.5)
         process.kill()
+    cloud.settings.expires = True
     cloud.await_none_left()
-    last = cloud.calls("renew")[-1].time - cloud.calls("create")[0].time
+    last = cloud.calls("renew")[-1].time - cloud.records[0].time  # before the create was sent
     assert box.state == "expired"
     assert box.end_at - box.started_at < last + 3 + 1.5  # about a lease after the last word

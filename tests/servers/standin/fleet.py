@@ -32,6 +32,7 @@ class Account:
     max_sandboxes: int | None = None  # running or starting; one more is refused
     creates_per_second: int | None = None  # one more gets a 429
     max_lifetime: int = 3600
+    expires: bool = True  # if not, one whose time is up waits, as a slow machine may need
     start_seconds: float = 0  # how long a sandbox takes to start
     gateway_seconds: float | None = None  # a longer call gets a 504, or is cut if it has begun
     page_size: int = 100  # the most that a page of any list holds
@@ -109,7 +110,8 @@ class Fleet(Generic[AnyBox]):
         )
 
     async def _time_up(self, box: AnyBox) -> None:
-        if box.state in ("starting", "changing"):
+        is_spared = box.state == "running" and not self.settings.expires
+        if is_spared or box.state in ("starting", "changing"):
             box.timer = asyncio.get_running_loop().call_later(
                 0.1, lambda: self.spawn(self._time_up(box))
             )
