@@ -68,6 +68,7 @@ typedef struct sl_driver {
     /** Optional. It follows an `open` that succeeded, and runs shielded. */
     void (*close)(void *context);
 
+    /** If it fails, `destroy` follows, unless `fault` says that it was rejected or rate-limited. */
     sl_status (*create)(sl_reply *reply, void *context, const sl_driver_order *order,
                         sl_deadline deadline, sl_error *err);
     /** Reply with a command for this machine that runs `argv` in the sandbox, and passes on its

@@ -27,6 +27,7 @@ struct sl__adapter {
     struct sl__box_ops ops;
     const char *const *secrets;
     uint64_t delay_ms;
+    uint64_t creates;
     struct sl__arena arena;
 };
 

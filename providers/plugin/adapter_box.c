@@ -7,6 +7,7 @@
 #include "runtime/error.h"
 #include "sandbox/handles.h"
 
+#include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
 
@@ -206,7 +207,7 @@ static sl_status start_command(struct adapted *adapted, const char *token, sl_de
 }
 
 /* The defaults are worked out here, so that they are the same on every provider. */
-static void fill_order(struct adapted *adapted, const struct sl__order *order)
+static void fill_order(struct adapted *adapted, const struct sl__order *order, uint64_t serial)
 {
     uint64_t can = adapted->adapter->driver.info.capabilities;
     sl_sandbox_opts *opts = &adapted->opts;
@@ -224,8 +225,10 @@ static void fill_order(struct adapted *adapted, const struct sl__order *order)
         opts->network = can & SL_CAN_BLOCK_NETWORK ? SL_NETWORK_NONE : SL_NETWORK_ALL;
     opts->rootfs = sl__absolute_path(&adapted->strings, opts->rootfs);
     opts->dockerfile = sl__absolute_path(&adapted->strings, opts->dockerfile);
+    /* Each try has an id of its own, since the last one's sandbox may still be on its way out. */
     adapted->order = (sl_driver_order){
-        sl__arena_string(&adapted->strings, sl__cloud_name(order->token).text),
+        sl__arena_printf(&adapted->strings, SL__CLOUD_NAME_PREFIX "%s-%" PRIu64, order->token,
+                         serial),
         sl__order_labels(order, &adapted->strings),
         opts,
     };
@@ -274,10 +277,9 @@ static sl_status create_theirs(struct adapted *adapted, sl_deadline deadline, sl
     adapted->opts.workdir = sl__reply_text(&reply, SL_REPLY_WORKDIR, adapted->opts.workdir);
     rc = sl__reply_end(&reply, adapter, rc, err);
 
-    /* It may exist all the same. That this succeeds proves nothing, since it may have another id.
-     */
-    if (rc == SL_ENOMEM || rc == SL_ECANCELED ||
-        (rc != SL_OK && err->fault == SL_FAULT_AMBIGUOUS)) {
+    /* Unless it was turned away, it may exist. A destroy that succeeds proves nothing, since the
+     * sandbox may have another id. */
+    if (rc != SL_OK && err->fault != SL_FAULT_REJECTED && err->fault != SL_FAULT_RATE_LIMIT) {
         sl_shield_enter();
         destroy_theirs(adapted, sl_after_ms(adapted->opts.cleanup_ms), &ignored);
         sl_shield_leave();
@@ -294,7 +296,7 @@ static void free_adapted(struct adapted *adapted)
 sl_status sl__adapter_create(struct sl__box **out, void *state, const struct sl__order *order,
                              sl_deadline deadline, sl_error *err)
 {
-    const struct sl__adapter *adapter = state;
+    struct sl__adapter *adapter = state;
     struct adapted *adapted = malloc(sizeof *adapted);
 
     if (!adapted)
@@ -303,7 +305,7 @@ sl_status sl__adapter_create(struct sl__box **out, void *state, const struct sl_
     adapted->adapter = adapter;
     adapted->origin = order->origin;
     adapted->command.secrets = adapter->secrets;
-    fill_order(adapted, order);
+    fill_order(adapted, order, ++adapter->creates);
 
     sl_status rc =
         adapted->strings.failed ? sl__no_memory(err) : create_theirs(adapted, deadline, err);

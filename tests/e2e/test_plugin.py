@@ -128,6 +128,7 @@ def test_a_credential_is_never_shown(moody, method, statement, shown):
         ("create", "while True: print('x' * 9999, end='')", "E8020", "more than 4 MiB"),
         ("create", "refuse('no such', code='E2001')", "E2001", "no such"),
         ("create", "refuse(code='E3006')", "E8000", "no"),
+        ("create", "reply['error'] = {'message': 'half made'}", "E8000", "half made"),
         ("create", "reply['result']['workdir'] = 'here'", "E8020", "relative"),
         ("exec", "reply['result'] = {}", "E8020", "no command"),
         ("exec", "reply['result']['command'] = 'ls'", "E8020", "a list of strings"),
@@ -183,7 +184,7 @@ def test_a_command_that_fails_to_connect_is_tried_again(moody):
     done = moody.shell("echo hi")
     assert done.stdout == "hi\n"
     assert "status 255; its stderr: no route" in done.stderr
-    assert (len(moody.requests("create")), moody.alive()) == (2, [])
+    assert (len({order["id"] for order in moody.requests("create")}), moody.alive()) == (2, [])
 
 
 def test_refusals_are_tried_again_and_notifications_ignored(moody):

@@ -13,7 +13,10 @@ from plugin_support import MANIFEST
 
 pytest_plugins = ["plugin_support"]
 
-DIGEST_RECIPE = "find . -type f -print0 | LC_ALL=C sort -z | xargs -0 sha256sum | sha256sum"
+DIGEST_RECIPE = (
+    "find . -name .git -prune -o -name __pycache__ -prune -o -type f -print0 |\n"
+    "  LC_ALL=C sort -z | xargs -0 sha256sum | sha256sum"
+)
 GOOD = "protocol: 1\nname: moody\ncommand: [sh]\n"
 
 
@@ -23,11 +26,10 @@ def provider(sandloop, *words, **options):
 
 
 def test_the_digest_is_that_of_the_recipe_in_the_docs(sandloop, moody):
-    for name in ("a/b", "a.b", "a-b/c d", "a0", "é", ".hidden"):
+    for name in ("a/b", "a.b", "a-b/c d", "a0", "é", ".hidden", ".git/HEAD", "a/__pycache__/b"):
         sandloop.write(f"moody/{name}", name)
     digest = subprocess.check_output(DIGEST_RECIPE, shell=True, cwd=moody.source, text=True)[:64]
     assert DIGEST_RECIPE in (REPO / "docs/providers.md").read_text()
-    sandloop.write("moody/.git/HEAD", "")
 
     install = "install", moody.source / MANIFEST, "--trust", "--sha256"
     assert provider(sandloop, *install, "0" * 64, status=1)["code"] == "E8011"
