@@ -56,7 +56,8 @@ static sl_status explain_end(struct sl__text_tether *text, sl_error *err)
     if (text->connection.next_line > 0 || !*words)
         return passing(err, SL_EGUEST);
     text->has_guest = false;
-    if (text->tether.tape.received > 0)
+    /* Once proves nothing: a cut may have come just after a warning, such as sudo's. */
+    if (text->tether.tape.received > 0 || text->uploads == 1)
         return passing(err, SL_EGUEST);
     sl__error_suggest(err, "The image needs a /tmp that allows programs, and the same architecture "
                            "as this machine.");

@@ -345,6 +345,14 @@ def test_a_toolbox_that_is_not_root_tries_sudo(on_daytona):
     assert on_daytona.shell("echo $VIA", "workdir=/tmp/w").stdout == "\n"
 
 
+def test_a_first_connection_that_ends_after_a_warning_is_made_again(on_daytona):
+    chmod = on_daytona.server.root / ".usr-local/bin/chmod"
+    chmod.write_text('#!/bin/sh\nmkdir /tmp/once && echo warning && exit 1\n/bin/chmod "$@"\n')
+    chmod.chmod(0o755)
+    assert on_daytona.shell("echo ok").stdout == "ok\n"
+    assert (len(on_daytona.calls("create")), len(on_daytona.calls("upload"))) == (1, 2)
+
+
 def test_a_guest_that_cannot_run_is_explained(on_daytona):
     chmod = on_daytona.server.root / ".usr-local/bin/chmod"
     chmod.write_text("#!/bin/sh\n")
