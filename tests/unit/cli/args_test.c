@@ -59,7 +59,7 @@ static void help_wins_over_mistakes(void **state SL_UNUSED)
 static void mistakes_are_named(void **state SL_UNUSED)
 {
     assert_refused(WORDS("rnu"), "\"rnu\"", "Did you mean \"run\"?");
-    assert_refused(WORDS("zzz"), "\"zzz\"", "The commands are run, exec, ");
+    assert_refused(WORDS("zzz"), "\"zzz\"", "The commands are run, report, ");
     assert_refused(WORDS("provider", "docter"), "\"provider docter\"", "\"doctor\"");
     assert_refused(WORDS("--json", "run"), "before `--json`", "follow the command");
     assert_refused(WORDS("run", "j", "--sample=x"), "no flag --sample", "--samples?");
