@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-pytest_plugins = ["containers"]
+pytest_plugins = ["containers", "standin.fixture"]
 
 REPO = Path(__file__).resolve().parents[2]
 ORDINARY_UID = 54321  # in no passwd file, so it owns nothing and has no cgroup

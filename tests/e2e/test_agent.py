@@ -7,7 +7,7 @@ import signal
 import pytest
 from agent_support import AUTHOR, BINARY, BUSY, Repo, finish, on
 
-pytest_plugins = ["agent_support", "standin.fixture"]
+pytest_plugins = ["agent_support"]
 
 MOUNTING = ("local", "podman", "docker")
 BEFORE = "refs/sandloop/before"

@@ -3,7 +3,7 @@
 import pytest
 from agent_support import PRELUDE, prints
 
-pytest_plugins = ["agent_support", "standin.fixture"]
+pytest_plugins = ["agent_support"]
 
 KEY = "made-up-key-0123456789"
 DONE = "<promise>COMPLETE</promise>"

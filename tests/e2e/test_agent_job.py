@@ -13,7 +13,7 @@ from agent_support import BINARY, BUSY, PRELUDE, on, prints
 from conftest import REPO, wait_until
 from jobs import Run, run_job, write_job
 
-pytest_plugins = ["agent_support", "standin.fixture"]
+pytest_plugins = ["agent_support"]
 
 KEY = "made-up-key-0123456789"
 

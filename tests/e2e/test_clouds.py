@@ -12,8 +12,6 @@ from jobs import Run, jsonl
 from remotes import CLOUDS, remote_fixture
 from standin import Fault
 
-pytest_plugins = ["standin.fixture"]
-
 cloud = remote_fixture("vercel", "daytona")
 any_cloud = remote_fixture(*CLOUDS)
 on_vercel = remote_fixture("vercel")

@@ -9,7 +9,6 @@ from conftest import wait_until
 from daytona_standin import DaytonaStandIn
 from standin.fixture import put_in_force
 
-pytest_plugins = ["standin.fixture"]
 pytestmark = [
     pytest.mark.release,  # little C runs here, so once is enough
     pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::ResourceWarning"),

@@ -11,8 +11,6 @@ from e2b_standin import TRANSIENT, Fault, Rule
 from e2b_support import CREATE, START, account, creates, run, shell  # noqa: F401
 from jobs import Run, jsonl
 
-pytest_plugins = ["standin.fixture"]
-
 
 @pytest.mark.release  # it moves half a gigabyte
 @pytest.mark.skipif(os.getuid() != 0, reason="only root can give the stand-in two users")

@@ -12,8 +12,6 @@ from e2b_standin import TRANSIENT, Fault, Rule
 from e2b_support import CREATE, SEND_INPUT, START, account, creates, run, shell  # noqa: F401
 from jobs import Run, write_job
 
-pytest_plugins = ["standin.fixture"]
-
 ONCE = "echo x >>n; for i in 1 2 3 4 5 6; do echo $i; sleep 0.1; done; cat n"
 ONCE_OUTPUT = "1\n2\n3\n4\n5\n6\nx\n"
 

@@ -8,7 +8,6 @@ from conftest import processes_with, wait_until
 from e2b_standin import Fault, Rule
 
 e2b = pytest.importorskip("e2b")
-pytest_plugins = ["standin.fixture"]
 pytestmark = pytest.mark.release  # no C runs here, so once is enough
 
 Sandbox = e2b.Sandbox

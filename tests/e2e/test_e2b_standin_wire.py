@@ -15,7 +15,6 @@ from conftest import wait_until
 from e2b_standin import Fault, Rule
 from e2b_standin.connect import STREAM_TYPE, frame
 
-pytest_plugins = ["standin.fixture"]
 pytestmark = pytest.mark.release  # no C runs here, so once is enough
 
 BROKEN = (ConnectionError, ssl.SSLError, http.client.HTTPException)

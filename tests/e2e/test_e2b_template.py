@@ -10,7 +10,6 @@ from conftest import wait_until
 from e2b_standin import TRANSIENT, Fault, Rule
 
 e2b = pytest.importorskip("e2b")
-pytest_plugins = ["standin.fixture"]
 
 BUILD = ("template", "build", "t.yaml", "--provider", "e2b")
 FULL = """\

@@ -5,8 +5,6 @@ from e2b_support import account  # noqa: F401
 from keep_support import Keeper, OnEveryProviderThatSuspends
 from standin import Fault, Rule
 
-pytest_plugins = ["standin.fixture"]
-
 
 @pytest.fixture
 def keeper(sandloop, standin):

@@ -6,8 +6,6 @@ import subprocess
 import mock_server
 import pytest
 
-pytest_plugins = ["standin.fixture"]
-
 CHECK = ["provider", "check", "--only=library.ports"]
 
 

@@ -10,7 +10,7 @@ import pytest
 from conftest import wait_until
 from remotes import CLOUDS, remote_fixture
 
-pytest_plugins = ["standin.fixture", "kube_standin.fixture"]
+pytest_plugins = ["kube_standin.fixture"]
 
 remote = remote_fixture(*CLOUDS, "kubernetes", "podman", "docker")
 cloud = remote_fixture(*CLOUDS)

@@ -6,8 +6,6 @@ import resource
 import pytest
 from jobs import run_job, scripts, sharing
 
-pytest_plugins = ["standin.fixture"]
-
 DOUBLES = [{"x": n, "y": 2 * n} for n in range(4)]
 
 

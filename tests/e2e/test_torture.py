@@ -5,9 +5,6 @@ import os
 import pytest
 from torture import JOB, KINDS, Rack, torture
 
-pytest_plugins = ["standin.fixture"]
-
-
 WARM_CASES = {
     "tasks": [{**task, "cases": [{"word": "one"}, {"word": "two"}]} for task in JOB["tasks"]],
     "warm": True,

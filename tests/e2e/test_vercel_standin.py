@@ -8,7 +8,6 @@ import pytest
 from conftest import wait_until
 from standin import Fault, Rule
 
-pytest_plugins = ["standin.fixture"]
 pytestmark = pytest.mark.release  # little C runs here, so once is enough
 
 

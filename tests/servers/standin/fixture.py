@@ -1,4 +1,4 @@
-"""The stand-ins for pytest. A test file says: pytest_plugins = ["standin.fixture"]"""
+"""The stand-ins as fixtures for pytest."""
 
 import contextlib
 import os
