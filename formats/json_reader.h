@@ -10,15 +10,6 @@
 
 #define SL_LARGEST_ROW (128 * SL_MIB)
 
-/* Move an arena's contents out, and leave it empty. */
-static inline struct sl__arena sl__arena_take(struct sl__arena *arena)
-{
-    struct sl__arena taken = *arena;
-
-    *arena = (struct sl__arena){0};
-    return taken;
-}
-
 /* `row` lives in `arena`, which is emptied afterwards. To keep the row, take the arena. */
 typedef sl_status (*sl__row_fn)(void *context, const struct sl__value *row, struct sl__arena *arena,
                                 sl_error *err);

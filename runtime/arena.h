@@ -23,6 +23,15 @@ const char *const *sl__arena_strings(struct sl__arena *arena, const char *const 
 
 char *sl__arena_printf(struct sl__arena *arena, const char *format, ...) SL_PRINTF(2, 3);
 
+/* Move an arena's contents out, and leave it empty. */
+static inline struct sl__arena sl__arena_take(struct sl__arena *arena)
+{
+    struct sl__arena taken = *arena;
+
+    *arena = (struct sl__arena){0};
+    return taken;
+}
+
 /* Leaves it empty and fit for use. */
 void sl__arena_free(struct sl__arena *arena);
 

@@ -63,7 +63,7 @@ static void mistakes_are_named(void **state SL_UNUSED)
     assert_refused(WORDS("provider", "docter"), "\"provider docter\"", "\"doctor\"");
     assert_refused(WORDS("--json", "run"), "before `--json`", "follow the command");
     assert_refused(WORDS("run", "j", "--sample=x"), "no flag --sample", "--samples?");
-    assert_refused(WORDS("run", "j", "--keep"), "no flag --keep", "run --help");
+    assert_refused(WORDS("run", "j", "--zzzz"), "no flag --zzzz", "run --help");
     assert_refused(WORDS("run", "j", "--out", "--json"), "`--out` needs a value", "");
     assert_non_null(sl__args_value(&args, &sl__json_flag));
     assert_refused(WORDS("run", "j", "--out="), "needs a value", "");
