@@ -9,10 +9,8 @@ from conftest import wait_until
 from daytona_standin import DaytonaStandIn
 from standin.fixture import put_in_force
 
-pytestmark = [
-    pytest.mark.release,  # little C runs here, so once is enough
-    pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::ResourceWarning"),
-]
+SDK_NOISE = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::ResourceWarning")
+pytestmark = [pytest.mark.release, SDK_NOISE]  # little C runs here, so a release build will do
 
 
 @pytest.fixture
