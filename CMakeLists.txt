@@ -5,6 +5,7 @@ string(REGEX MATCH "[0-9.]+" version "${version_line}")
 project(sandloop VERSION ${version} LANGUAGES C ASM)
 
 option(SL_WERROR "Treat warnings as errors" OFF)
+option(SL_PYTHON "Build the Python package's extension" OFF)
 option(SL_TESTS "Build the tests (needs cmocka)" OFF)
 option(SL_FUZZ "Link the fuzz targets with libFuzzer (needs clang and SL_TESTS)" OFF)
 option(SL_UCONTEXT "Switch coroutines with ucontext instead of assembly" OFF)
@@ -25,6 +26,10 @@ foreach(folder runtime formats feedback net guest sandbox providers agent sweep 
 endforeach()
 add_library(sandloop::sandloop ALIAS sl_sweep)
 add_subdirectory(bench)
+
+if(SL_PYTHON)
+    add_subdirectory(python)
+endif()
 
 if(SL_TESTS)
     enable_testing()
