@@ -16,7 +16,8 @@ static sl_status fill_up_to(struct sl__buffer *buffer, size_t size, sl_bytes *by
 
 sl_status sl__capture_add(struct sl__capture *capture, sl_bytes bytes)
 {
-    size_t ring = capture->limit / 2;
+    size_t ring =
+        capture->tail_limit ? SL_MIN(capture->tail_limit, capture->limit) : capture->limit / 2;
 
     capture->total += bytes.size;
     if (fill_up_to(&capture->head, capture->limit - ring, &bytes) != SL_OK ||

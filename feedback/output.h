@@ -7,9 +7,10 @@
 
 #include <sandloop/exec.h>
 
-/* The first and last bytes of a stream. Set `limit`, which counts both, and zero the rest. */
+/* The first and last bytes of a stream. Set the two limits, and zero the rest. */
 struct sl__capture {
-    size_t limit;
+    size_t limit;      /* of both together */
+    size_t tail_limit; /* the tail's share of that; 0 means half */
     uint64_t total;
     struct sl__buffer head;
     struct sl__buffer tail; /* a ring once it is full */

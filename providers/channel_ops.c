@@ -115,10 +115,11 @@ static struct sl__command_event ending_of(const struct sl__channel_run *run)
     };
 
     if (run->ending == SL__GUEST_NO_CWD)
-        event.obstacle = run->command->cwd;
+        event.obstacle = SL_OBSTACLE_CWD;
     else if (run->ending == SL__GUEST_NO_USER)
-        event.obstacle = run->command->user;
-    event.no_terminal = run->ending == SL__GUEST_NO_TERMINAL;
+        event.obstacle = SL_OBSTACLE_USER;
+    else if (run->ending == SL__GUEST_NO_TERMINAL)
+        event.obstacle = SL_OBSTACLE_TERMINAL;
     return event;
 }
 
@@ -251,15 +252,16 @@ static sl_status send_tree(struct sl__channel_run *run, const struct sl__file_re
     return rc == SL_ECLOSED ? SL_OK : rc; /* its ending says why it stopped reading */
 }
 
-static sl_status judge_file_action(const struct sl__command_event *end, const char *entry,
-                                   sl_error *err)
+static sl_status judge_file_action(const struct sl__command_event *end, const char *user,
+                                   const char *entry, sl_error *err)
 {
     if (end->ending == SL_ENDED_EXITED && end->number == 0)
         return SL_OK;
     if (end->ending == SL_ENDED_OUT_OF_MEMORY)
         return sl_fail(err, SL_EFILE_NO_SPACE, "the sandbox is out of memory");
-    if (end->obstacle)
-        return sl_fail(err, SL_EFILE_DENIED, "could not become user %s", end->obstacle);
+    if (end->obstacle == SL_OBSTACLE_USER)
+        return sl_fail(err, SL_EFILE_DENIED, "could not become %s%s",
+                       user ? "user " : "the sandbox's user", user ? user : "");
     if (end->ending != SL_ENDED_EXITED && end->ending != SL_ENDED_NOT_STARTED)
         return sl_fail(err, SL_EFILE, "the process that did it was killed in the sandbox");
     if (end->number == EINVAL)
@@ -284,7 +286,7 @@ static sl_status finish_file_action(struct sl__channel_run *run,
         else if (request->consume && (rc = request->consume(request->context, event.bytes, err)))
             break;
     }
-    return rc == SL_OK ? judge_file_action(&event, entry, err) : rc;
+    return rc == SL_OK ? judge_file_action(&event, request->user, entry, err) : rc;
 }
 
 static sl_status run_file_action(struct sl__channel *channel, enum sl__command_field action,

@@ -29,10 +29,9 @@ struct sl__command_event {
     sl_bytes bytes;
     sl_ending ending;     /* SL_ENDED_CANCELLED only if `kill` is what ended it */
     int number;           /* its exit code, its signal, or the errno of a failed start */
-    const char *obstacle; /* the cwd or user that kept it from starting, if not the program */
+    sl_obstacle obstacle; /* of a failed start, unless it was the program */
     uint64_t duration_us; /* 0 if unknown */
     uint64_t cpu_wait_us; /* of one that was killed, as in sl_exec_result */
-    bool no_terminal;     /* that is what kept it from starting */
 };
 
 /* File operations carry tree streams, in pieces of any size. */

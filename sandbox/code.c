@@ -74,8 +74,7 @@ sl_status sl__code_judge(const sl_exec_result *result, const char *program, sl_e
     case SL_ENDED_CPU_TIME:
         return sl_fail(err, SL_ECOMMAND_TIMEOUT, "the code was stopped: %s", result->detail);
     case SL_ENDED_NOT_STARTED:
-        /* A cwd or a user can be missing too. */
-        if (result->start_errno != ENOENT || !strstr(result->detail, "could not start"))
+        if (result->start_errno != ENOENT || result->obstacle != SL_OBSTACLE_PROGRAM)
             return sl_fail(err, SL_EEXEC, "%s", result->detail);
         sl_fail(err, SL_EUNSUPPORTED, "the sandbox has no %s to run the code with", program);
         sl__error_suggest(err, "Use an image that has it.");

@@ -124,8 +124,10 @@ static sl_status describe_command(sl_process *process, sl_error *err)
         .context = opts->context,
     };
     process->outlet.origin.phase = sl__arena_string(arena, opts->phase);
-    for (size_t i = 0; i < SL_COUNT(process->captures); i++)
+    for (size_t i = 0; i < SL_COUNT(process->captures); i++) {
         process->captures[i].limit = opts->no_capture ? 0 : opts->capture_bytes;
+        process->captures[i].tail_limit = opts->capture_tail_bytes;
+    }
     return arena->failed ? sl__no_memory(err) : SL_OK;
 }
 

@@ -58,6 +58,8 @@ sl_status sl__check_user(const char **user, const sl_sandbox *box, sl_error *err
         *user = NULL;
 
     sl_status rc = *user ? sl__require_capability(box, SL_CAN_USERS, err) : SL_OK;
+    if (rc != SL_OK)
+        sl__error_wrap(err, "become user %s", *user);
     if (rc != SL_OK && (sl_sandbox_capabilities(box) & SL_CAN_USER))
         sl__error_suggest(err, "A sandbox here has one user: choose it with sandbox.user.");
     return rc;

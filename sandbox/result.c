@@ -2,6 +2,7 @@
 #include "runtime/error.h"
 #include "sandbox/process.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -25,21 +26,38 @@ const char *sl_ending_name(sl_ending ending)
     return ending > 0 && ending < SL_COUNT(names) ? names[ending] : "unknown";
 }
 
+static sl_obstacle obstacle_of(const sl_process *process)
+{
+    const struct sl__command_event *end = &process->end;
+
+    if (end->ending != SL_ENDED_NOT_STARTED)
+        return SL_OBSTACLE_NONE;
+    return end->obstacle ? end->obstacle : SL_OBSTACLE_PROGRAM;
+}
+
 static void describe_obstacle(char *detail, size_t size, const sl_process *process)
 {
     const struct sl__command *command = &process->command;
-    const char *obstacle = process->end.obstacle;
+    const struct sl__box *box = process->box->box;
+    const char *user = command->user ? command->user : box->user;
     char text[128];
     const char *cause = strerror_r(process->end.number, text, sizeof text);
 
-    if (process->end.no_terminal)
+    switch (obstacle_of(process)) {
+    case SL_OBSTACLE_TERMINAL:
         snprintf(detail, size, "could not open a terminal: %.100s", cause);
-    else if (obstacle && obstacle == command->user)
-        snprintf(detail, size, "could not become user %.100s", obstacle);
-    else if (obstacle)
-        snprintf(detail, size, "could not enter %.100s: %.100s", obstacle, cause);
-    else
+        break;
+    case SL_OBSTACLE_USER:
+        snprintf(detail, size, "could not become user %.100s: %.100s", user ? user : "",
+                 process->end.number == ENOENT ? "no such user" : cause);
+        break;
+    case SL_OBSTACLE_CWD:
+        snprintf(detail, size, "could not enter %.100s: %.100s",
+                 command->cwd ? command->cwd : box->workdir, cause);
+        break;
+    default:
         snprintf(detail, size, "could not start %.100s: %.100s", command->argv[0], cause);
+    }
 }
 
 static void describe(char *detail, size_t size, const sl_process *process)
@@ -124,6 +142,7 @@ sl_status sl__make_result(sl_exec_result **out, const sl_process *process, sl_er
         .out = sl__capture_join(&process->captures[0], whole->captured),
         .err = sl__capture_join(&process->captures[1], whole->captured + out_size),
         .cpu_wait_us = is_time_limit(end->ending) ? end->cpu_wait_us : 0,
+        .obstacle = obstacle_of(process),
     };
     *out = &whole->result;
     return judge(*out, process, err);

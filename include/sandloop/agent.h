@@ -31,7 +31,6 @@ typedef struct sl_agent_event {
 /** The event is borrowed for the call. It may wait, which slows the agent. */
 typedef void (*sl_agent_event_fn)(void *context, const sl_agent_event *event);
 
-/** All that it points to is borrowed until the call returns. */
 typedef struct sl_agent_opts {
     size_t size;
     const char *repo; /**< a folder in the repository; default: the current one */
@@ -60,9 +59,7 @@ typedef struct sl_agent_opts {
     void *context;
 } sl_agent_opts;
 
-/* clang-format off */
-#define SL_AGENT_OPTS_INIT {.size = sizeof(sl_agent_opts)}
-/* clang-format on */
+#define SL_AGENT_OPTS_INIT SL_SIZED_(sl_agent_opts)
 
 typedef struct sl_commit {
     const char *id;
@@ -93,27 +90,32 @@ typedef struct sl_agent_result {
 } sl_agent_result;
 
 /**
- * Run an agent in a sandbox of its own, and bring its work back. Waits, and after cancellation
- * goes on waiting until the work is saved.
+ * Run an agent in a sandbox of its own, and bring its work back.
  *
  * An agent that fails is SL_ECOMMAND_FAILED, and one past a time limit SL_ECOMMAND_TIMEOUT. Work
- * that cannot go where the strategy says is SL_EUNMERGED. Whatever the status, *out is either NULL,
- * if the agent never started, or a result that the caller frees.
+ * that cannot go where the strategy says is SL_EUNMERGED. Whatever the status, *out is a result, or
+ * NULL if the agent never started. `out` may be NULL.
+ * Waits, even after cancellation, until the work is saved. The caller owns *out, and ends it with
+ * sl_agent_result_free().
  */
 SL_API sl_status sl_agent_run(sl_agent_result **out, sl_provider *provider,
                               const sl_agent_opts *opts, sl_error *err);
 
-/** Accepts NULL. */
+/** Does not wait. Frees `result`, with all that it points to. */
 SL_API void sl_agent_result_free(sl_agent_result *result);
 
 /**
- * Put on branches the work of agents whose process was killed, as sl_agent_run() does first. Waits.
- * Each gives an SL_AGENT_NOTE. `repo` and `on_event` may be NULL.
+ * Put on branches the work of agents whose process was killed, as sl_agent_run() does first. Each
+ * gives an SL_AGENT_NOTE. `repo` and `on_event` may be NULL.
+ * Waits. Keeps nothing.
  */
 SL_API sl_status sl_agent_recover(const char *repo, sl_agent_event_fn on_event, void *context,
                                   sl_error *err);
 
-/** "head", "merge-to-head" or "branch"; NULL for anything else. */
+/**
+ * "head", "merge-to-head" or "branch"; NULL for anything else.
+ * Does not wait. The result is static.
+ */
 SL_API const char *sl_strategy_name(sl_strategy strategy);
 
 #endif

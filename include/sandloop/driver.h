@@ -26,10 +26,16 @@ typedef enum sl_reply_part {
     SL_REPLY_ENV,     /**< `exec`, any number: "KEY=VALUE". The command gets no other variable */
 } sl_reply_part;
 
-/** Copies `text`. If memory runs out, the library fails the call once it has returned. */
+/**
+ * If memory runs out, the library fails the call once it has returned.
+ * Does not wait. Copies `text`.
+ */
 SL_API void sl_reply_add(sl_reply *reply, sl_reply_part part, const char *text);
 
-/** For `list`: a sandbox with the labels of its order. `created` is seconds since 1970, or 0. */
+/**
+ * For `list`: a sandbox with the labels of its order. `created` is seconds since 1970, or 0.
+ * Does not wait. Copies `id` and `labels`.
+ */
 SL_API void sl_reply_sandbox(sl_reply *reply, const char *id, const char *const *labels,
                              int64_t created);
 
@@ -46,7 +52,8 @@ typedef struct sl_driver_setting {
 typedef struct sl_driver_order {
     const char *id;            /**< no other sandbox's; after `create`, the one that it chose */
     const char *const *labels; /**< "KEY=VALUE": to be stored with it, if there is a `list` */
-    /** Checked against the capabilities. The workdir is set, and the network is not the default. */
+    /** Checked against the capabilities, so an option that is newer than the driver is never set.
+     * The workdir is set, and the network is not the default. */
     const sl_sandbox_opts *opts;
 } sl_driver_order;
 
@@ -84,12 +91,27 @@ typedef struct sl_driver {
     sl_status (*remove)(void *context, const char *id, sl_deadline deadline, sl_error *err);
 } sl_driver;
 
-/** The first members of an initialiser: `{SL_DRIVER_HEAD, .name = ...}`. */
+/** The first members of an initialiser: `{SL_DRIVER_HEAD, .name = ...}`. C++17 has no designators,
+ * so there the other members follow in order, or are assigned after SL_DRIVER_INIT. */
+#if defined(__cplusplus) && __cplusplus <= 201703L
+#define SL_DRIVER_HEAD sizeof(sl_driver), SL_DRIVER_VERSION
+#else
 #define SL_DRIVER_HEAD .size = sizeof(sl_driver), .version = SL_DRIVER_VERSION
+#endif
+
+/* clang-format off */
+#ifdef __cplusplus
+#define SL_DRIVER_INIT \
+    ([] { sl_driver own_ = SL_SIZED_(sl_driver); own_.version = SL_DRIVER_VERSION; return own_; }())
+#else
+#define SL_DRIVER_INIT {SL_DRIVER_HEAD}
+#endif
+/* clang-format on */
 
 /**
- * As sl_provider_open(), for a driver of your own. Waits. `driver` is copied, and all that it
- * points to must outlive the provider.
+ * As sl_provider_open(), for a driver of your own.
+ * Waits. The caller owns *out, and ends it with sl_provider_close(). Copies `driver`. Borrows all
+ * that it points to, and the sink, until then.
  */
 SL_API sl_status sl_provider_open_driver(sl_provider **out, const sl_driver *driver,
                                          const sl_provider_opts *opts, sl_deadline deadline,

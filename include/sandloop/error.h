@@ -42,15 +42,19 @@ typedef struct sl_status_info {
     const char *docs; /**< "docs/errors.md#E4001" */
 } sl_status_info;
 
-/** The row for `status`, or E0000's if there is none. It is static. */
+/** The row for `status`, or E0000's if there is none. Does not wait. The result is static. */
 SL_API const sl_status_info *sl_status_describe(sl_status status);
 
-/** The table in order of code: NULL once `index` is past its end. */
+/**
+ * The table in order of code: NULL once `index` is past its end.
+ * Does not wait. The result is static.
+ */
 SL_API const sl_status_info *sl_status_at(size_t index);
 
 /**
- * Fill `err` with a printf-style message and the code's usual suggestion, and return `status`.
- * The arguments may point into `err`. A message that is too long is cut, and ends with "...".
+ * Fill `err` with a printf-style message and the code's usual suggestion, and return `status`. The
+ * arguments may point into `err`. A message that is too long is cut, and ends with "...".
+ * Does not wait. Keeps nothing.
  */
 SL_API sl_status sl_fail(sl_error *err, sl_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));

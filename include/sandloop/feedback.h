@@ -47,6 +47,8 @@ typedef struct sl_event {
     const sl_error *error;
 } sl_event;
 
+#define SL_EVENT_INIT SL_SIZED_(sl_event)
+
 /**
  * Called on the task that emitted the event, in order of sequence. It may wait, which holds back
  * that task alone: nothing queues, and events of other tasks can arrive in the meantime.
@@ -55,19 +57,27 @@ typedef void (*sl_listener_fn)(void *context, const sl_event *event);
 
 typedef struct sl_sink sl_sink;
 
-/** The caller owns *out, which must outlive whatever it is given to. */
+/**
+ * Make a sink, which must outlive whatever it is given to.
+ * Does not wait. The caller owns *out, and ends it with sl_sink_close(). Borrows `context` until
+ * then.
+ */
 SL_API sl_status sl_sink_open(sl_sink **out, sl_listener_fn listener, void *context, sl_error *err);
 
-/** Accepts NULL. */
+/** Does not wait. Frees `sink`. */
 SL_API void sl_sink_close(sl_sink *sink);
 
 /**
- * Number the event and deliver it. Waits if the listener does. A NULL sink drops the event.
- * A diagnostic with no key takes its message as one.
+ * Number the event and deliver it. A NULL sink drops it, and so does a `size` that is not set. A
+ * diagnostic with no key takes its message as one.
+ * Waits if the listener does, and only then needs a task. Keeps nothing.
  */
 SL_API void sl_sink_emit(sl_sink *sink, const sl_event *event);
 
-/** "passed", "failed", "timeout" or "error". */
+/**
+ * "passed", "failed", "timeout" or, for anything else, "error".
+ * Does not wait. The result is static.
+ */
 SL_API const char *sl_verdict_name(sl_verdict verdict);
 
 #endif

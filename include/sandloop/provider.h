@@ -48,31 +48,37 @@ typedef struct sl_provider_opts {
     const char *const *settings; /**< "KEY=VALUE", over the environment; unknown keys are refused */
 } sl_provider_opts;
 
-/* clang-format off */
-#define SL_PROVIDER_OPTS_INIT {.size = sizeof(sl_provider_opts)}
-/* clang-format on */
+#define SL_PROVIDER_OPTS_INIT SL_SIZED_(sl_provider_opts)
 
 /**
- * Get a provider ready. Waits. `name` is a built-in provider or an installed plugin. NULL means the
- * user's default, which is "local" unless they have chosen another. `opts` may be NULL.
- * The caller owns *out, which any task of the same runtime may use. On failure it is NULL.
+ * Get a provider ready, for any task of the same runtime to use. `name` is a built-in provider or
+ * an installed plugin. NULL means the user's default, which is "local" unless they have chosen
+ * another. `opts` may be NULL.
+ * Waits. The caller owns *out, and ends it with sl_provider_close(). Borrows the sink until then.
  */
 SL_API sl_status sl_provider_open(sl_provider **out, const char *name, const sl_provider_opts *opts,
                                   sl_deadline deadline, sl_error *err);
 
 /**
- * Free the provider, after its sandboxes have been closed. Waits, even after cancellation, while
- * it tries again to destroy any that resisted; the error names those that remain. Accepts NULL.
+ * Try again to destroy any sandbox that resisted; the error names those that remain. While a
+ * sandbox of the provider's is open, the call is SL_EINVAL and does nothing.
+ * Waits, even after cancellation. Frees `provider`, unless the status is SL_EINVAL.
  */
 SL_API sl_status sl_provider_close(sl_provider *provider, sl_error *err);
 
-/** Borrowed until the provider is closed. */
+/** Does not wait. Lends the result until the provider is closed. */
 SL_API const sl_provider_info *sl_provider_describe(const sl_provider *provider);
 
-/** The built-in providers, static: NULL once `index` is past the last. */
+/**
+ * The built-in providers: NULL once `index` is past the last.
+ * Does not wait. The result is static.
+ */
 SL_API const sl_provider_info *sl_provider_at(size_t index);
 
-/** "shell", "memory" and so on; NULL for anything but one known bit. */
+/**
+ * "shell", "memory" and so on; NULL for anything but one known bit.
+ * Does not wait. The result is static.
+ */
 SL_API const char *sl_capability_name(uint64_t capability);
 
 #endif

@@ -63,65 +63,74 @@ typedef struct sl_sandbox_opts {
     const char *const *preload;   /**< modules for that Python to import */
 } sl_sandbox_opts;
 
-/* clang-format off */
-#define SL_SANDBOX_OPTS_INIT {.size = sizeof(sl_sandbox_opts)}
-/* clang-format on */
+#define SL_SANDBOX_OPTS_INIT SL_SIZED_(sl_sandbox_opts)
 
-/** Whether `provider` would accept `opts`. Starts nothing and does not wait. */
+/** Whether `provider` would accept `opts`. It starts nothing. Does not wait. Keeps nothing. */
 SL_API sl_status sl_sandbox_check(const sl_provider *provider, const sl_sandbox_opts *opts,
                                   sl_error *err);
 
 /**
- * Create a sandbox and wait until it can run commands. `opts` may be NULL.
- * The caller owns *out, which any task of the same runtime may use, and `provider` must outlive
- * it. On failure *out is NULL and nothing is left to clean up.
+ * Create a sandbox that is ready for commands. Any tasks of the same runtime may use it, also at
+ * once. `opts` may be NULL. A failure leaves nothing to clean up.
+ * Waits. The caller owns *out, and ends it with sl_sandbox_close(). Borrows `provider` and the
+ * registry until then. Copies the rest of `opts`.
  */
 SL_API sl_status sl_sandbox_open(sl_sandbox **out, sl_provider *provider,
                                  const sl_sandbox_opts *opts, sl_deadline deadline, sl_error *err);
 
 /**
- * Destroy the sandbox with all that runs in it, and free the handle, even on error or after
- * cancellation. Waits. Other calls on it must have returned, and its processes have been closed.
- * Accepts NULL.
+ * Destroy the sandbox with all that runs in it. Other calls on it must have returned, and its
+ * processes have been closed: one that is seen to be in use is SL_EINVAL, and is left as it is.
+ * Waits, even after cancellation. Frees `box`, unless the status is SL_EINVAL.
  */
 SL_API sl_status sl_sandbox_close(sl_sandbox *box, sl_error *err);
 
-/** The provider's name for it. Borrowed until it is closed. */
+/** The provider's name for it. Does not wait. Lends the result until the sandbox is closed. */
 SL_API const char *sl_sandbox_id(const sl_sandbox *box);
 
-/** Where relative paths start. Borrowed until it is closed. */
+/** Where relative paths start. Does not wait. Lends the result until the sandbox is closed. */
 SL_API const char *sl_sandbox_workdir(const sl_sandbox *box);
 
 /**
- * Where a port that the sandbox publishes can be reached, as "HOST:PORT". Waits.
- * *out is borrowed until the sandbox is closed. Needs SL_CAN_PORTS.
+ * Where a port that the sandbox publishes can be reached, as "HOST:PORT". Needs SL_CAN_PORTS.
+ * Waits. Lends *out until the sandbox is closed.
  */
 SL_API sl_status sl_sandbox_address(const char **out, sl_sandbox *box, uint16_t port,
                                     sl_deadline deadline, sl_error *err);
 
 /**
- * Freeze the sandbox, with its memory and its processes. Waits. Needs SL_CAN_SUSPEND.
- * Until it is resumed it takes no room in a quota, does not expire, and can only be closed.
- * To pause one that is paused is no failure, nor is it to resume one that runs.
+ * Freeze the sandbox, with its memory and its processes. Needs SL_CAN_SUSPEND. Until it is resumed
+ * it takes no room in a quota, does not expire, and can only be closed. To pause one that is paused
+ * is no failure, nor is it to resume one that runs.
+ * Waits. Keeps nothing.
  */
 SL_API sl_status sl_sandbox_pause(sl_sandbox *box, sl_deadline deadline, sl_error *err);
 
-/** Thaw it. Waits, also for room in a quota. Commands that were running go on, and lose nothing. */
+/**
+ * Thaw it. Commands that were running go on, and lose nothing.
+ * Waits, also for room in a quota. Keeps nothing.
+ */
 SL_API sl_status sl_sandbox_resume(sl_sandbox *box, sl_deadline deadline, sl_error *err);
 
 /**
- * Save a running sandbox, which goes on running. Waits. Needs SL_CAN_SUSPEND. `name` may be NULL.
- * *out is an `image` that starts sandboxes from the saved state. The string is borrowed until the
- * sandbox is closed, and the snapshot stays until it is removed.
+ * Save a running sandbox, which goes on running. Needs SL_CAN_SUSPEND. `name` may be NULL. *out is
+ * an `image` that starts sandboxes from the saved state, which stays until it is removed.
+ * Waits. Lends *out until the sandbox is closed.
  */
 SL_API sl_status sl_sandbox_snapshot(const char **out, sl_sandbox *box, const char *name,
                                      sl_deadline deadline, sl_error *err);
 
-/** Remove a snapshot. Waits. Needs SL_CAN_SUSPEND. One that is gone already is no failure. */
+/**
+ * Remove a snapshot. Needs SL_CAN_SUSPEND. One that is gone already is no failure.
+ * Waits. Keeps nothing.
+ */
 SL_API sl_status sl_snapshot_remove(sl_provider *provider, const char *snapshot,
                                     sl_deadline deadline, sl_error *err);
 
-/** The provider's capabilities, less those that this sandbox's options rule out. */
+/**
+ * The provider's capabilities, less those that this sandbox's options rule out.
+ * Does not wait. Keeps nothing.
+ */
 SL_API uint64_t sl_sandbox_capabilities(const sl_sandbox *box);
 
 #endif

@@ -17,9 +17,7 @@ typedef struct sl_sources_opts {
     uint64_t max_bytes;              /**< of all the contents and paths; default 128 MiB */
 } sl_sources_opts;
 
-/* clang-format off */
-#define SL_SOURCES_OPTS_INIT {.size = sizeof(sl_sources_opts)}
-/* clang-format on */
+#define SL_SOURCES_OPTS_INIT SL_SIZED_(sl_sources_opts)
 
 typedef struct sl_source {
     const char *path;  /**< from the folder */
@@ -29,22 +27,23 @@ typedef struct sl_source {
 typedef struct sl_sources sl_sources;
 
 /**
- * Read the regular files under a folder, sorted by path. Waits. `opts` may be NULL.
- * Links, and what the user may not read, are left out. More than max_bytes is SL_EFILE_TOO_LARGE.
- * The caller ends *out with sl_sources_free(); on failure it is NULL.
+ * Read the regular files under a folder, sorted by path. `opts` may be NULL. Links, and what the
+ * user may not read, are left out. More than max_bytes is SL_EFILE_TOO_LARGE.
+ * Waits. The caller owns *out, and ends it with sl_sources_free().
  */
 SL_API sl_status sl_sources_read(sl_sources **out, sl_sandbox *box, const sl_sources_opts *opts,
                                  sl_deadline deadline, sl_error *err);
 
+/** Does not wait. Keeps nothing. */
 SL_API size_t sl_sources_count(const sl_sources *sources);
 
-/** Borrowed from `sources`: NULL once `index` is past the end. */
+/** NULL once `index` is past the end. Does not wait. Lends the result until `sources` is freed. */
 SL_API const sl_source *sl_sources_at(const sl_sources *sources, size_t index);
 
-/** Borrowed from `sources`: NULL if no file has this path. */
+/** NULL if no file has this path. Does not wait. Lends the result until `sources` is freed. */
 SL_API const sl_source *sl_sources_find(const sl_sources *sources, const char *path);
 
-/** Accepts NULL. */
+/** Does not wait. Frees `sources`. */
 SL_API void sl_sources_free(sl_sources *sources);
 
 #endif

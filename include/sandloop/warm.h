@@ -8,9 +8,10 @@
 #include <sandloop/sandbox.h>
 
 /**
- * Whether a command with this `argv` and `env` would run warm in a sandbox with these `opts`.
- * If not, the status is SL_EUNSUPPORTED and `err` says why. Starts nothing and does not wait, so
- * a Python or a preload that is missing shows only when a sandbox is opened. `env` may be NULL.
+ * Whether a command with this `argv` and `env` would run warm in a sandbox with these `opts`. If
+ * not, the status is SL_EUNSUPPORTED and `err` says why. It starts nothing, so a Python or a
+ * preload that is missing shows only when a sandbox is opened. `env` may be NULL.
+ * Does not wait. Keeps nothing.
  */
 SL_API sl_status sl_warm_check(const sl_provider *provider, const sl_sandbox_opts *opts,
                                const char *const *argv, const char *const *env, sl_error *err);

@@ -208,7 +208,7 @@ static sl_status read_first_line(struct run *run, sl_deadline deadline, sl_error
     return SL_OK;
 }
 
-static void fail_to_start(struct run *run, int errnum, const char *obstacle)
+static void fail_to_start(struct run *run, int errnum, sl_obstacle obstacle)
 {
     run->end = (struct sl__command_event){
         .ending = SL_ENDED_NOT_STARTED, .number = errnum, .obstacle = obstacle};
@@ -217,16 +217,15 @@ static void fail_to_start(struct run *run, int errnum, const char *obstacle)
 static sl_status judge_first_line(struct run *run, sl_error *err)
 {
     const char *line = run->first_line;
-    const char *cwd = run->command->cwd ? run->command->cwd : run->call.container->box.workdir;
     struct sl__command_event complaint = {.bytes = sl__text("")};
 
     run->started = *line && !line[strspn(line, "0123456789")];
     if (run->started)
         return sl_scope_spawn(run->scope, read_output, run, err);
     if (sl__same(line, "missing") || sl__same(line, "denied")) {
-        fail_to_start(run, sl__same(line, "missing") ? ENOENT : EACCES, NULL);
+        fail_to_start(run, sl__same(line, "missing") ? ENOENT : EACCES, SL_OBSTACLE_PROGRAM);
     } else if (sl__same(line, "cwd-missing") || sl__same(line, "cwd-denied")) {
-        fail_to_start(run, sl__same(line, "cwd-missing") ? ENOENT : EACCES, cwd);
+        fail_to_start(run, sl__same(line, "cwd-missing") ? ENOENT : EACCES, SL_OBSTACLE_CWD);
     } else {
         sl__output_queue_pop(&complaint, &run->output);
         return sl__with_fault(err, SL_FAULT_AMBIGUOUS,
@@ -313,9 +312,9 @@ static sl_status start_command(void **out, void *self, const struct sl__command 
     if (rc == SL_OK)
         rc = sl__account_find(&run->account, self, command->user, deadline, err);
     if (rc == SL_OK && !run->account)
-        fail_to_start(run, ENOENT, command->user);
+        fail_to_start(run, ENOENT, SL_OBSTACLE_USER);
     else if (rc == SL_OK && !fits_in_exec(command))
-        fail_to_start(run, E2BIG, NULL);
+        fail_to_start(run, E2BIG, SL_OBSTACLE_PROGRAM);
     else if (rc == SL_OK)
         rc = launch(run, deadline, err);
 

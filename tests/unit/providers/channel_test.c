@@ -166,7 +166,7 @@ static void frames_that_come_a_byte_at_a_time_reach_their_commands(void)
     expect_output(second, SL_STDOUT, sl__text("other"));
     assert_ok(drain(&end, second, &err));
     assert_int_equal(end.ending, SL_ENDED_NOT_STARTED);
-    assert_string_equal(end.obstacle, "place");
+    assert_int_equal(end.obstacle, SL_OBSTACLE_CWD);
     tear_down();
 }
 
