@@ -23,6 +23,12 @@
 #else
 #define ASAN(call) (void)0
 #endif
+#if defined(__SANITIZE_THREAD__) || __has_feature(thread_sanitizer)
+#include <sanitizer/tsan_interface.h>
+#define TSAN(call) call
+#else
+#define TSAN(call) (void)0
+#endif
 #if __has_include(<valgrind/valgrind.h>)
 #include <valgrind/valgrind.h>
 #else
@@ -48,6 +54,7 @@ struct sl__fiber {
 #endif
     const void *loop_stack;
     size_t loop_stack_size;
+    void *tsan_own, *tsan_loop;
     unsigned valgrind_id;
     struct sl__fiber *next_idle;
 };
@@ -95,8 +102,9 @@ static void aim(struct sl__fiber *fiber, void (*entry)(void))
 static bool install_guard(char *mapping)
 {
 #ifdef MADV_GUARD_INSTALL
-    /* Unlike mprotect it does not split the mapping, so vm.max_map_count sets no limit. */
-    if (madvise(mapping, GUARD_SIZE, MADV_GUARD_INSTALL) == 0)
+    /* Unlike mprotect it does not split the mapping, so vm.max_map_count sets no limit.
+     * qemu-user accepts any advice, even -1, and does nothing. */
+    if (madvise(mapping, GUARD_SIZE, MADV_GUARD_INSTALL) == 0 && madvise(mapping, 0, -1) != 0)
         return true;
 #endif
     return mprotect(mapping, GUARD_SIZE, PROT_NONE) == 0;
@@ -139,15 +147,18 @@ struct sl__fiber *sl__fiber_take(struct sl__fiber_pool *pool, void (*entry)(void
 {
     struct sl__fiber *fiber = pool->idle ? pop(pool) : create();
 
-    if (fiber)
-        aim(fiber, entry);
+    if (!fiber)
+        return NULL;
+    aim(fiber, entry);
+    TSAN(fiber->tsan_own = __tsan_create_fiber(0));
     return fiber;
 }
 
 void sl__fiber_give_back(struct sl__fiber_pool *pool, struct sl__fiber *fiber)
 {
-    /* Its last frames never returned, so their red zones are still marked. */
+    /* Its last frames never returned, so ASan still has their red zones and TSan their calls. */
     ASAN(__asan_unpoison_memory_region(fiber->stack, STACK_SIZE));
+    TSAN(__tsan_destroy_fiber(fiber->tsan_own));
     if (pool->count == POOL_SIZE) {
         destroy(fiber);
         return;
@@ -168,6 +179,8 @@ void sl__fiber_resume(struct sl__fiber *fiber)
     void *fake_stack SL_UNUSED = NULL;
 
     ASAN(__sanitizer_start_switch_fiber(&fake_stack, fiber->stack, STACK_SIZE));
+    TSAN(fiber->tsan_loop = __tsan_get_current_fiber());
+    TSAN(__tsan_switch_to_fiber(fiber->tsan_own, 0));
     SWITCH(fiber->loop, fiber->own);
     ASAN(__sanitizer_finish_switch_fiber(fake_stack, NULL, NULL));
 }
@@ -192,6 +205,7 @@ void sl__fiber_suspend(struct sl__fiber *fiber, bool for_good SL_UNUSED)
 
     ASAN(__sanitizer_start_switch_fiber(for_good ? NULL : &fake_stack, fiber->loop_stack,
                                         fiber->loop_stack_size));
+    TSAN(__tsan_switch_to_fiber(fiber->tsan_loop, 0));
     SWITCH(fiber->own, fiber->loop);
     ASAN(__sanitizer_finish_switch_fiber(fake_stack, &fiber->loop_stack, &fiber->loop_stack_size));
 }

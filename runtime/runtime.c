@@ -50,8 +50,12 @@ static void on_after_poll(uv_check_t *handle)
 
 void sl__runtime_make_ready(sl_task *task)
 {
-    sl__list_append(&task->runtime->ready, &task->queue);
-    uv_idle_start(&task->runtime->busy, on_busy);
+    sl_runtime *runtime = task->runtime;
+
+    sl__list_append(&runtime->ready, &task->queue);
+    uv_idle_start(&runtime->busy, on_busy);
+    if (runtime->host_sleeps)
+        uv_async_send(&runtime->mail);
 }
 
 static void on_handle_closed(uv_handle_t *handle)
@@ -60,16 +64,26 @@ static void on_handle_closed(uv_handle_t *handle)
 
     if (--runtime->open_handles > 0)
         return;
-    sl_callback_fn closed = runtime->closed;
-    void *context = runtime->closed_context;
-
     SL_LIST_EACH (link, &runtime->detached_scopes)
         sl__scope_free(SL_CONTAINER(link, sl_scope, link));
     sl__fiber_pool_free(&runtime->fibers);
+    if (runtime->holder)
+        *runtime->holder = NULL;
+    /* Other threads may try to post until the host has told them to stop. */
+    if (runtime->closed)
+        runtime->closed(runtime->closed_context);
     uv_mutex_destroy(&runtime->mailbox_lock);
     free(runtime);
-    if (closed)
-        closed(context);
+}
+
+/* Returns whether it is empty. A letter in it has woken the loop, so there will be another try. */
+static bool close_mailbox(sl_runtime *runtime)
+{
+    uv_mutex_lock(&runtime->mailbox_lock);
+    bool empty = !runtime->mailbox.first;
+    runtime->mailbox_closed = true;
+    uv_mutex_unlock(&runtime->mailbox_lock);
+    return empty;
 }
 
 /* The host's tasks go first, since their clean-up relies on the tasks that serve their handles. */
@@ -79,7 +93,7 @@ static void continue_closing(sl_runtime *runtime)
         return;
     SL_LIST_EACH (link, &runtime->detached_scopes)
         sl_scope_cancel(SL_CONTAINER(link, sl_scope, link));
-    if (runtime->task_count > 0)
+    if (runtime->task_count > 0 || !close_mailbox(runtime))
         return;
     uv_close((uv_handle_t *)&runtime->after_poll, on_handle_closed);
     uv_close((uv_handle_t *)&runtime->busy, on_handle_closed);
@@ -89,7 +103,6 @@ static void continue_closing(sl_runtime *runtime)
 static void on_mail(uv_async_t *handle)
 {
     sl_runtime *runtime = handle->data;
-    bool was_closing = runtime->closing; /* then no letter can follow these */
 
     uv_mutex_lock(&runtime->mailbox_lock);
     struct sl__list letters = runtime->mailbox;
@@ -102,7 +115,7 @@ static void on_mail(uv_async_t *handle)
         letter->fn(letter->context);
         free(letter);
     }
-    if (was_closing)
+    if (runtime->closing)
         continue_closing(runtime);
 }
 
@@ -117,9 +130,10 @@ void sl__runtime_task_freed(sl_runtime *runtime)
 
 sl_status sl_runtime_open(sl_runtime **out, struct uv_loop_s *loop, sl_error *err)
 {
-    *out = NULL;
-    if (!loop)
-        return sl_fail(err, SL_EINVAL, "a runtime needs a loop");
+    if (out)
+        *out = NULL;
+    if (!out || !loop)
+        return sl_fail(err, SL_EINVAL, "`out` or `loop` is NULL");
 
     sl_runtime *runtime = calloc(1, sizeof *runtime);
     if (!runtime || uv_mutex_init(&runtime->mailbox_lock) != 0) {
@@ -159,15 +173,22 @@ void sl_runtime_close(sl_runtime *runtime, sl_callback_fn closed, void *context)
 
 sl_status sl_runtime_post(sl_runtime *runtime, sl_callback_fn fn, void *context)
 {
-    struct letter *letter = malloc(sizeof *letter);
+    if (!runtime || !fn)
+        return SL_EINVAL;
 
+    struct letter *letter = malloc(sizeof *letter);
     if (!letter)
         return SL_ENOMEM;
     *letter = (struct letter){.fn = fn, .context = context};
     /* The letter may close the runtime, so the loop must not get it before the send is over. */
     uv_mutex_lock(&runtime->mailbox_lock);
-    sl__list_append(&runtime->mailbox, &letter->link);
-    uv_async_send(&runtime->mail);
+    bool refused = runtime->mailbox_closed;
+    if (!refused) {
+        sl__list_append(&runtime->mailbox, &letter->link);
+        uv_async_send(&runtime->mail);
+    }
     uv_mutex_unlock(&runtime->mailbox_lock);
-    return SL_OK;
+    if (refused)
+        free(letter);
+    return refused ? SL_ECLOSED : SL_OK;
 }

@@ -1,4 +1,4 @@
-/* The insides of a runtime, shared by runtime.c, task.c and scope.c alone. */
+/* The insides of a runtime, shared by runtime.c, task.c, scope.c and loop_linux.c alone. */
 #ifndef SL_RUNTIME_SCHEDULER_H
 #define SL_RUNTIME_SCHEDULER_H
 
@@ -15,6 +15,10 @@ struct sl_runtime {
     uv_async_t mail;       /* also keeps the loop alive while there are tasks */
     int open_handles;
 
+    /* For an sl_loop. */
+    bool host_sleeps;    /* between steps, so it has to be told of a task that becomes ready */
+    sl_runtime **holder; /* cleared once the runtime has closed */
+
     struct sl__list ready;
     struct sl__list host_tasks;
     struct sl__list detached_scopes;
@@ -23,6 +27,7 @@ struct sl_runtime {
 
     uv_mutex_t mailbox_lock;
     struct sl__list mailbox;
+    bool mailbox_closed;
 
     bool closing;
     sl_callback_fn closed;
@@ -67,7 +72,6 @@ struct sl_scope {
 };
 
 /* task.c */
-sl_task *sl__current_task(void);
 sl_task *sl__task_create(sl_runtime *runtime, sl_scope *parent, sl_task_fn fn, void *context);
 void sl__task_run(sl_task *task);
 

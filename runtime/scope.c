@@ -8,6 +8,8 @@ static sl_status open_scope(sl_scope **out, bool detached, sl_error *err)
 {
     sl_task *owner = sl__current_task();
 
+    if (!out)
+        return sl_fail(err, SL_EINVAL, "`out` is NULL");
     *out = NULL;
     if (!owner)
         return sl__require_task(err);
@@ -36,12 +38,14 @@ sl_status sl__scope_open_detached(sl_scope **out, sl_error *err)
 
 sl_status sl_scope_spawn(sl_scope *scope, sl_task_fn fn, void *context, sl_error *err)
 {
+    if (!scope || !fn)
+        return sl_fail(err, SL_EINVAL, "`scope` or `fn` is NULL");
     return sl__task_create(scope->runtime, scope, fn, context) ? SL_OK : sl__no_memory(err);
 }
 
 void sl_scope_cancel(sl_scope *scope)
 {
-    if (scope->cancelled)
+    if (!scope || scope->cancelled)
         return;
     scope->cancelled = true;
     SL_LIST_EACH (link, &scope->tasks)
@@ -67,8 +71,10 @@ void sl__scope_child_ended(sl_scope *scope)
 
 sl_status sl_scope_wait(sl_scope *scope, sl_deadline deadline)
 {
-    sl_status rc = sl_cancelled() ? SL_ECANCELED : SL_OK;
+    if (!scope)
+        return SL_EINVAL;
 
+    sl_status rc = sl_cancelled() ? SL_ECANCELED : SL_OK;
     while (rc == SL_OK && scope->tasks.first)
         rc = sl__wait(&scope->emptied, deadline);
     return rc;

@@ -13,6 +13,8 @@ struct sl_semaphore {
 
 sl_status sl_semaphore_open(sl_semaphore **out, size_t permits, sl_error *err)
 {
+    if (!out)
+        return sl_fail(err, SL_EINVAL, "`out` is NULL");
     *out = calloc(1, sizeof **out);
     if (!*out)
         return sl__no_memory(err);
@@ -27,6 +29,8 @@ void sl_semaphore_close(sl_semaphore *semaphore)
 
 sl_status sl_semaphore_acquire(sl_semaphore *semaphore, sl_deadline deadline)
 {
+    if (!semaphore)
+        return SL_EINVAL;
     if (semaphore->permits == 0 || sl_cancelled())
         return sl__wait(&semaphore->waiters, deadline);
     semaphore->permits--;
@@ -43,6 +47,8 @@ void sl__semaphore_overdraw(sl_semaphore *semaphore)
 
 void sl_semaphore_release(sl_semaphore *semaphore)
 {
+    if (!semaphore)
+        return;
     if (semaphore->overdrawn > 0)
         semaphore->overdrawn--;
     else if (!sl__wake_one(&semaphore->waiters))

@@ -90,6 +90,7 @@ void sl__socket_close(struct sl__socket *socket)
     if (!socket)
         return;
     uv_close((uv_handle_t *)&socket->poll, on_closed);
+    shutdown(socket->fd, SHUT_RDWR); /* a fork of the host may hold a copy */
     close(socket->fd);
 }
 

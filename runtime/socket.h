@@ -16,7 +16,8 @@ sl_status sl__socket_adopt(struct sl__socket **out, int fd, sl_error *err);
  * close-on-exec descriptor. */
 sl_status sl__socket_pair(struct sl__socket **out, int *far_end, int type, sl_error *err);
 
-/* No task may be waiting on it. Accepts NULL. */
+/* Ends the connection, whoever else has the descriptor. No task may be waiting on it.
+ * Accepts NULL. */
 void sl__socket_close(struct sl__socket *socket);
 
 int sl__socket_fd(const struct sl__socket *socket);

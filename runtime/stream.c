@@ -16,6 +16,8 @@ struct sl_stream {
 
 sl_status sl_stream_open(sl_stream **out, size_t capacity, sl_error *err)
 {
+    if (!out)
+        return sl_fail(err, SL_EINVAL, "`out` is NULL");
     if (capacity == 0)
         capacity = 64 * SL_KIB;
     *out = capacity < SIZE_MAX / 2 ? malloc(sizeof **out + capacity) : NULL;
@@ -32,8 +34,12 @@ void sl_stream_close(sl_stream *stream)
 
 sl_status sl_stream_write(sl_stream *stream, sl_bytes bytes, sl_deadline deadline)
 {
-    sl_status rc = sl_cancelled() ? SL_ECANCELED : SL_OK;
+    if (!stream || (!bytes.data && bytes.size > 0))
+        return SL_EINVAL;
+    if (!sl__current_task() && !stream->ended && bytes.size > stream->capacity - stream->size)
+        return SL_EINVAL;
 
+    sl_status rc = sl_cancelled() ? SL_ECANCELED : SL_OK;
     while (rc == SL_OK && bytes.size > 0) {
         if (stream->ended)
             return SL_ECLOSED;
@@ -56,9 +62,12 @@ sl_status sl_stream_write(sl_stream *stream, sl_bytes bytes, sl_deadline deadlin
 sl_status sl_stream_read(size_t *got, sl_stream *stream, void *buffer, size_t capacity,
                          sl_deadline deadline)
 {
-    sl_status rc = sl_cancelled() ? SL_ECANCELED : SL_OK;
+    if (got)
+        *got = 0;
+    if (!got || !stream || !buffer)
+        return SL_EINVAL;
 
-    *got = 0;
+    sl_status rc = sl_cancelled() ? SL_ECANCELED : SL_OK;
     while (rc == SL_OK && stream->size == 0 && !stream->ended)
         rc = sl__wait(&stream->changed, deadline);
     if (rc != SL_OK)
@@ -75,6 +84,8 @@ sl_status sl_stream_read(size_t *got, sl_stream *stream, void *buffer, size_t ca
 
 void sl_stream_end(sl_stream *stream)
 {
+    if (!stream)
+        return;
     stream->ended = true;
     sl__wake_all(&stream->changed);
 }

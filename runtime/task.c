@@ -101,6 +101,8 @@ sl_status sl_task_start(sl_task **out, sl_runtime *runtime, sl_task_fn fn, sl_do
 {
     if (out)
         *out = NULL;
+    if (!runtime || !fn)
+        return sl_fail(err, SL_EINVAL, "`runtime` or `fn` is NULL");
     if (uv_is_closing((uv_handle_t *)&runtime->mail))
         return sl_fail(err, SL_ECANCELED, "the runtime is closed");
 
@@ -281,7 +283,7 @@ void sl__trim_stack(void)
 
 void sl_task_cancel(sl_task *task)
 {
-    if (task->cancelled)
+    if (!task || task->cancelled)
         return;
     task->cancelled = true;
     if (task->waiting_on && task->shields == 0)

@@ -52,6 +52,9 @@ sl_status sl__offload_status(sl_task_fn fn, void *context, sl_error *err);
 /* Take a permit without waiting, even if none is free: for a task that is about to release it. */
 void sl__semaphore_overdraw(sl_semaphore *semaphore);
 
+/* NULL outside a task. */
+sl_task *sl__current_task(void);
+
 /* The loop of the current task. */
 struct uv_loop_s *sl__loop(void);
 

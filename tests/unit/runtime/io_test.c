@@ -228,9 +228,18 @@ static void a_childs_ending_is_reported(void)
     assert_int_equal(run_shell("exit $ONLY$HOME", spec), 9);
 
     spec.argv = WORDS("no-such-program-anywhere");
+#ifdef UNDER_QEMU /* its vfork shares no memory, so posix_spawn learns of no failed exec */
+    int exit_code;
+
+    assert_ok(sl__child_spawn(&child, &spec, &err));
+    assert_ok(sl__child_wait(&exit_code, child, soon()));
+    assert_int_equal(exit_code, 127);
+    sl__child_close(child);
+#else
     assert_status(sl__child_spawn(&child, &spec, &err), SL_EFILE_NOT_FOUND);
     assert_contains(err.message, "no-such-program-anywhere");
     assert_null(child);
+#endif
 }
 
 static void a_child_gets_default_signals_and_the_host_no_handler(void)
