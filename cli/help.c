@@ -2,14 +2,15 @@
 
 #include <stdio.h>
 
+const struct sl__flag sl__help_flag = {"--help", "-h", .help = "show this"};
+
 void sl__help_overview(struct sl__buffer *out, const struct sl__subcommand *const *commands)
 {
-    sl__buffer_puts(out,
-                    "sandloop runs and scores untrusted code, each attempt in a fresh sandbox.\n"
-                    "\n"
-                    "Usage: sandloop COMMAND [FLAGS] [ARGUMENTS]\n"
-                    "\n"
-                    "Commands:\n");
+    sl__buffer_puts(out, "sandloop " SL_HELP_PURPOSE ".\n"
+                         "\n"
+                         "Usage: sandloop COMMAND [FLAGS] [ARGUMENTS]\n"
+                         "\n"
+                         "Commands:\n");
     for (; *commands; commands++)
         sl__buffer_printf(out, "  %-16s %s\n", (*commands)->name, (*commands)->summary);
     sl__buffer_puts(out, "\n"
@@ -33,7 +34,7 @@ void sl__help_command(struct sl__buffer *out, const struct sl__subcommand *comma
                       command->name, *command->operands ? " " : "", command->operands);
     for (const struct sl__flag *const *flag = command->flags; *flag; flag++)
         put_flag(out, *flag);
-    put_flag(out, &(struct sl__flag){"--help", "-h", .help = "show this"});
+    put_flag(out, &sl__help_flag);
     if (command->details)
         sl__buffer_printf(out, "\n%s", command->details);
 }

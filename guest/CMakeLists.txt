@@ -4,7 +4,10 @@ file(GLOB program_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
 file(GLOB headers CONFIGURE_DEPENDS *.h program/*.h program/*.py)
 
 # musl makes the program a tenth of the size, and so quicker to fork and to upload.
-find_program(SL_GUEST_CC musl-gcc REQUIRED DOC "The compiler of the static guest (musl-tools)")
+find_program(SL_GUEST_CC musl-gcc DOC "The compiler of the static guest")
+if(NOT SL_GUEST_CC)
+    sl_missing(musl-gcc musl-tools)
+endif()
 set(guest ${PROJECT_BINARY_DIR}/sandloop-guest)
 add_custom_command(OUTPUT ${guest}
     COMMAND ${SL_GUEST_CC} -std=gnu11 -D_GNU_SOURCE -Os -static -s ${SL_WARNINGS}

@@ -35,7 +35,7 @@ void sl__unpacker_close(struct sl__unpacker *unpacker)
     close_if_open(&unpacker->root_folder);
 }
 
-int sl__make_parents(const char *path)
+int sl__make_parents_as(const char *path, mode_t mode)
 {
     char parent[SL__TREE_PATH];
 
@@ -45,11 +45,16 @@ int sl__make_parents(const char *path)
         if (parent[i] != '/' || !parent[i + strspn(parent + i, "/")])
             continue;
         parent[i] = '\0';
-        if (mkdir(parent, 0755) != 0 && errno != EEXIST)
+        if (mkdir(parent, mode) != 0 && errno != EEXIST)
             return errno;
         parent[i] = '/';
     }
     return 0;
+}
+
+int sl__make_parents(const char *path)
+{
+    return sl__make_parents_as(path, 0755);
 }
 
 static bool is_plain_name(const char *name)

@@ -42,4 +42,7 @@ void sl__unpacker_close(struct sl__unpacker *unpacker);
 /* Make the folders that lead to `path`. */
 int sl__make_parents(const char *path);
 
+/* The same with `mode`, less the umask, in place of 0755. */
+int sl__make_parents_as(const char *path, mode_t mode);
+
 #endif

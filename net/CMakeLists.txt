@@ -1,11 +1,4 @@
-# mbedTLS 2.28 has no pkg-config file.
-find_path(MBEDTLS_INCLUDE_DIR mbedtls/ssl.h REQUIRED)
-find_library(MBEDTLS_LIBRARY mbedtls REQUIRED)
-find_library(MBEDX509_LIBRARY mbedx509 REQUIRED)
-find_library(MBEDCRYPTO_LIBRARY mbedcrypto REQUIRED)
-
-sl_layer(net USES sl_runtime ${MBEDTLS_LIBRARY} ${MBEDX509_LIBRARY} ${MBEDCRYPTO_LIBRARY})
-target_include_directories(sl_net SYSTEM PRIVATE ${MBEDTLS_INCLUDE_DIR})
+sl_layer(net USES sl_runtime mbed::tls)
 
 pkg_check_modules(llhttp QUIET IMPORTED_TARGET GLOBAL libllhttp>=8.1)
 if(llhttp_FOUND)
@@ -15,7 +8,7 @@ else()
     find_path(LLHTTP_SOURCE_DIR llhttp.c PATH_SUFFIXES share/llhttp)
     find_path(LLHTTP_INCLUDE_DIR llhttp.h PATH_SUFFIXES share/include/llhttp)
     if(NOT LLHTTP_SOURCE_DIR OR NOT LLHTTP_INCLUDE_DIR)
-        message(FATAL_ERROR "llhttp was not found: install libllhttp-dev, or else node-llhttp")
+        sl_missing(llhttp "libllhttp-dev, or else node-llhttp")
     endif()
     set(llhttp_sources api.c http.c llhttp.c)
     list(TRANSFORM llhttp_sources PREPEND ${LLHTTP_SOURCE_DIR}/)

@@ -1,5 +1,6 @@
 /* The `local` provider: Linux namespaces, with no daemon and no root. */
 #include "providers/builtin.h"
+#include "providers/local/launcher_file.h"
 #include "providers/local/parents.h"
 #include "providers/local/rootfs.h"
 #include "providers/local/seccomp.h"
@@ -20,6 +21,7 @@
 
 struct local {
     const struct sl__settings *settings;
+    struct sl__launcher_file launcher_file;
     struct sl__launcher *launcher;
     struct sl__system system;
     struct sl__buffer filters[2][2]; /* by writes_as_root, and then by is_warm_parent */
@@ -30,7 +32,8 @@ struct local {
     size_t launching;
     struct sl__waiters launched;
     char kernel_fact[96];
-    const char *facts[6];
+    char launcher_fact[PATH_MAX + 16];
+    const char *facts[7];
 };
 
 static const struct sl__setting settings[] = {
@@ -54,6 +57,9 @@ static sl_status probe(void *context, sl_error *err)
             rc = sl__filter_compile(&local->filters[writer][parent], needs, err);
         }
     }
+    if (rc == SL_OK)
+        rc = sl__launcher_file_open(&local->launcher_file,
+                                    sl__settings_get(local->settings, "launcher"), err);
     return rc;
 }
 
@@ -68,7 +74,12 @@ static void state_facts(struct local *local)
     *fact++ = local->kernel_fact;
     *fact++ = memory[local->system.cgroup_version];
     *fact++ = "process_limit=RLIMIT_NPROC";
-    *fact = "disk_limit=tmpfs";
+    *fact++ = "disk_limit=tmpfs";
+    if (local->launcher_file.path) {
+        snprintf(local->launcher_fact, sizeof local->launcher_fact, "launcher=%s",
+                 local->launcher_file.path);
+        *fact = local->launcher_fact;
+    }
 }
 
 static void close_local(void *state)
@@ -79,6 +90,7 @@ static void close_local(void *state)
     sl__parents_free(&local->parents);
     sl__rootfs_cache_free(&local->rootfs);
     sl__launcher_close(local->launcher);
+    sl__launcher_file_close(&local->launcher_file);
     for (size_t i = 0; i < SL_COUNT(local->filters); i++) {
         sl__buffer_free(&local->filters[i][false]);
         sl__buffer_free(&local->filters[i][true]);
@@ -96,8 +108,9 @@ static sl_status open_local(void **state, sl_provider_info *info, const struct s
     local->settings = chosen;
 
     sl_status rc = sl__offload_status(probe, local, err);
+    const char *program = local->launcher_file.path ? local->launcher_file.program : NULL;
     if (rc == SL_OK)
-        rc = sl__launcher_open(&local->launcher, sl__settings_get(chosen, "launcher"), err);
+        rc = sl__launcher_open(&local->launcher, program, err);
     if (rc == SL_OK)
         rc = sl_semaphore_open(&local->rootfs.turn, 1, err);
     if (rc == SL_OK)

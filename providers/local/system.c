@@ -95,8 +95,9 @@ void sl__suggest_namespace_fix(sl_error *err)
     else if (!is_root && file_has("/proc/sys/kernel", "unprivileged_userns_clone", "0"))
         fix = "Allow them: sudo sysctl -w kernel.unprivileged_userns_clone=1";
     else if (!is_root && file_has("/proc/sys/kernel", "apparmor_restrict_unprivileged_userns", "1"))
-        fix = "AppArmor restricts them. Give the launcher a profile, as docs/local.md shows, or "
-              "lift the restriction: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0";
+        fix = "AppArmor restricts them. Install this build's launcher and its profile, as the .deb "
+              "does (see docs/local.md), or lift the restriction: sudo sysctl -w "
+              "kernel.apparmor_restrict_unprivileged_userns=0";
     if (file)
         fclose(file);
     sl__error_wrap(err, "this system forbids user namespaces");
