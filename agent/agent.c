@@ -7,6 +7,7 @@
 #include "feedback/mask.h"
 #include "runtime/error.h"
 #include "runtime/task.h"
+#include "sandbox/arguments.h"
 
 #include <sandloop/files.h>
 
@@ -68,7 +69,10 @@ static sl_status read_options(struct run *run, const sl_agent_opts *opts, struct
         rc = choose_strategy(run, err);
     if (rc == SL_OK)
         rc = sl__opts_read(&run->sandbox, sizeof run->sandbox, opts->sandbox, err);
-    run->sandbox.size = sizeof run->sandbox;
+    if (rc == SL_OK && (unsigned)opts->keep > SL_KEEP_ALL)
+        rc = sl_fail(err, SL_EINVAL, "there is no such policy for keeping");
+    if (rc == SL_OK)
+        rc = sl__require_bytes(opts->prompt, "prompt", err);
     if (rc == SL_OK && opts->keep != SL_KEEP_NONE && !run->sandbox.registry)
         rc = sl_fail(err, SL_EINVAL, "to keep a sandbox, its options must name a registry");
     if (rc == SL_OK)
@@ -300,8 +304,10 @@ sl_status sl_agent_run(sl_agent_result **out, sl_provider *provider, const sl_ag
     static const char *const no_branches[] = {NULL};
     sl_error failure = {0};
 
-    *out = NULL;
-    sl_status rc = sl__require_task(err);
+    if (out)
+        *out = NULL;
+
+    sl_status rc = sl__require_provider(provider, err);
     if (rc != SL_OK)
         return rc;
 
@@ -325,7 +331,7 @@ sl_status sl_agent_run(sl_agent_result **out, sl_provider *provider, const sl_ag
     sl__mask_error(&failure, run.brief.secrets);
     clean_up(&run, &failure);
 
-    if (run.turns.count > 0)
+    if (out && run.turns.count > 0)
         *out = &outcome->result;
     else
         sl_agent_result_free(&outcome->result);

@@ -243,6 +243,9 @@ static sl_status recover_one(struct sl__git *git, const char *id, const struct s
     for (size_t i = work.branch ? 0 : 1; i <= work.others; i++)
         sl__brief_note(brief, "the work of an agent that was cut off is on the branch %s",
                        i == 0 ? work.branch : sl__work_other_branch(&work, i - 1));
+    if (rc == SL_OK && state == SL__SESSION_UNKNOWN)
+        sl__brief_note(brief, "%s was written by a later version of sandloop, and is left as it is",
+                       session.folder);
     if (rc == SL_OK && (state == SL__SESSION_WORKING || state == SL__SESSION_EMPTY))
         rc = sl__session_discard(&session, err);
     if (rc != SL_OK)

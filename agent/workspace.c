@@ -3,6 +3,7 @@
 #include "agent/scripts.h"
 #include "runtime/error.h"
 #include "runtime/pairs.h"
+#include "sandbox/keep/history.h"
 
 #include <sandloop/files.h>
 
@@ -107,6 +108,7 @@ static sl_status exec_with_pack(sl_exec_result **out, sl_sandbox *box, sl_exec_o
     if (rc == SL_OK)
         rc = sl_process_start(&process, box, &opts, err);
     if (rc == SL_OK) {
+        sl__history_omit(process);
         sl__git_stream(git, SL_WORDS("pack-objects", "--revs", "--stdout", "--quiet"), revisions,
                        pass_on, opts.stdin_stream);
         sl_stream_end(opts.stdin_stream);
@@ -135,7 +137,7 @@ static sl_status run_in_sandbox(struct script *script, const struct sl__workspac
     };
     sl_status rc = script->packer ? exec_with_pack(&result, space->box, opts, script->packer,
                                                    script->input, err)
-                                  : sl_exec(&result, space->box, &opts, err);
+                                  : sl__exec_unlisted(&result, space->box, &opts, err);
 
     if (rc == SL_OK && result) {
         bool exited = result->ending == SL_ENDED_EXITED;

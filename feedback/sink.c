@@ -21,9 +21,10 @@ struct sl_sink {
 
 sl_status sl_sink_open(sl_sink **out, sl_listener_fn listener, void *context, sl_error *err)
 {
-    *out = NULL;
-    if (!listener)
-        return sl_fail(err, SL_EINVAL, "a sink needs a listener");
+    if (out)
+        *out = NULL;
+    if (!out || !listener)
+        return sl_fail(err, SL_EINVAL, "a sink needs `out` and a listener");
     *out = calloc(1, sizeof **out);
     if (!*out)
         return sl__no_memory(err);
@@ -52,7 +53,7 @@ void sl_sink_emit(sl_sink *sink, const sl_event *event)
 {
     sl_event numbered = {0};
 
-    if (!sink)
+    if (!sink || !event || event->size < sizeof event->size)
         return;
     memcpy(&numbered, event, SL_MIN(event->size, sizeof numbered));
     numbered.size = sizeof numbered;

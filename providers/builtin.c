@@ -4,6 +4,7 @@
 #include "providers/preferences.h"
 #include "runtime/error.h"
 #include "runtime/task.h"
+#include "sandbox/arguments.h"
 
 #include <strings.h>
 
@@ -60,9 +61,12 @@ sl_status sl_provider_open(sl_provider **out, const char *name, const sl_provide
 {
     struct sl__arena arena = {0};
     struct sl__setting choice = {.value = name};
-    sl_status rc = sl__require_task(err);
 
+    if (!out)
+        return sl__missing(err, "out");
     *out = NULL;
+
+    sl_status rc = sl__require_task(err);
     if (rc == SL_OK && !name)
         rc = sl__default_provider(&choice, &arena, err);
     if (rc == SL_OK)

@@ -2,6 +2,8 @@
 
 #include "net/fault.h"
 
+#define SOURCE "the server's reply"
+
 const char *sl__member(const struct sl__value *object, const char *key)
 {
     const struct sl__value *member = sl__value_get(object, key);
@@ -9,44 +11,39 @@ const char *sl__member(const struct sl__value *object, const char *key)
     return member && sl__value_has_text(member) ? member->text.data : "";
 }
 
+static sl_status blame_server(sl_status rc, const sl_error *failure, sl_error *err)
+{
+    if (rc == SL_EDATA || rc == SL_ELIMIT)
+        return sl__with_fault(err, SL_FAULT_AMBIGUOUS,
+                              sl_fail(err, SL_EPROTOCOL, "%s", failure->message));
+    return rc == SL_OK ? SL_OK : sl__error_copy(err, failure);
+}
+
 sl_status sl__json_reply_rows(sl_bytes json, sl__row_fn on_row, void *context, sl_error *err)
 {
     struct sl__json_reader *reader;
     sl_error failure;
-    sl_status rc = sl__json_reader_open(&reader, "the server's reply", on_row, context, &failure);
+    sl_status rc = sl__json_reader_open(&reader, SOURCE, on_row, context, &failure);
 
     if (rc == SL_OK && json.size > 0)
         rc = sl__json_reader_feed(reader, json, &failure);
     if (rc == SL_OK)
         rc = sl__json_reader_feed(reader, (sl_bytes){0}, &failure);
     sl__json_reader_close(reader);
-    if (rc == SL_EDATA || rc == SL_ELIMIT)
-        return sl__with_fault(err, SL_FAULT_AMBIGUOUS,
-                              sl_fail(err, SL_EPROTOCOL, "%s", failure.message));
-    return rc == SL_OK ? SL_OK : sl__error_copy(err, &failure);
-}
-
-static sl_status keep_row(void *context, const struct sl__value *row, struct sl__arena *arena,
-                          sl_error *err SL_UNUSED)
-{
-    struct sl__json_reply *reply = context;
-
-    if (!reply->value) {
-        *reply = (struct sl__json_reply){row, *arena};
-        *arena = (struct sl__arena){0};
-    }
-    return SL_OK;
+    return blame_server(rc, &failure, err);
 }
 
 sl_status sl__json_reply_parse(struct sl__json_reply *out, sl_bytes json, sl_error *err)
 {
+    sl_error failure;
+
     *out = (struct sl__json_reply){0};
 
-    sl_status rc = sl__json_reply_rows(json, keep_row, out, err);
+    sl_status rc =
+        sl__json_row_parse(&out->value, &out->arena, json, (struct sl__place){SOURCE, 1}, &failure);
     if (rc == SL_OK && !out->value)
-        return sl__with_fault(err, SL_FAULT_AMBIGUOUS,
-                              sl_fail(err, SL_EPROTOCOL, "the server's reply is empty"));
-    return rc;
+        rc = sl_fail(&failure, SL_EDATA, SOURCE " is empty");
+    return blame_server(rc, &failure, err);
 }
 
 static const char *message_of(const struct sl__value *reply)

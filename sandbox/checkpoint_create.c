@@ -117,7 +117,11 @@ static sl_status save(struct saving *saving, sl_sandbox *box, const char *const 
 sl_status sl_checkpoint_create(sl_bytes *out, sl_sandbox *box, const char *const *paths,
                                const sl_file_opts *opts, sl_deadline deadline, sl_error *err)
 {
+    if (!out)
+        return sl__missing(err, "out");
     *out = (sl_bytes){0};
+    if (sl__require_box(box, err) != SL_OK)
+        return SL_EINVAL;
     if (sl__strings_count(paths) == 0)
         return sl_fail(err, SL_EINVAL, "a checkpoint needs at least one path");
 
@@ -127,7 +131,6 @@ sl_status sl_checkpoint_create(sl_bytes *out, sl_sandbox *box, const char *const
     saving->deadline = deadline;
 
     sl_status rc = sl__opts_read(&saving->opts, sizeof saving->opts, opts, err);
-    saving->opts.size = sizeof saving->opts;
     if (rc == SL_OK)
         rc = save(saving, box, paths, err);
     sl__tar_writer_close(saving->writer);

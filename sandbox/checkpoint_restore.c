@@ -245,8 +245,10 @@ sl_status sl_checkpoint_restore(sl_sandbox *box, sl_bytes checkpoint, const sl_f
                                 sl_deadline deadline, sl_error *err)
 {
     struct restoring restoring = {box, opts, deadline};
-    sl_status rc = sl__require_task(err);
+    sl_status rc = sl__require_box(box, err);
 
+    if (rc == SL_OK)
+        rc = sl__require_bytes(checkpoint, "checkpoint", err);
     if (rc == SL_OK)
         rc = sl__read_checkpoint(checkpoint, NULL, NULL, deadline, err);
     if (rc == SL_OK)

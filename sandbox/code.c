@@ -42,11 +42,14 @@ sl_status sl__code_options(sl_exec_opts *out, const sl_sandbox *box, sl_bytes co
 {
     sl_status rc = sl__opts_read(out, sizeof *out, given, err);
 
+    if (rc == SL_OK)
+        rc = sl__require_box(box, err);
+    if (rc == SL_OK)
+        rc = sl__require_bytes(code, "code", err);
     if (rc != SL_OK)
         return rc;
     if (out->argv || out->shell || out->stdin_bytes.size || out->stdin_stream || out->terminal)
         return sl_fail(err, SL_EINVAL, "code takes no argv, shell, stdin or terminal");
-    out->size = sizeof *out;
     out->stdin_bytes = code;
     out->check = false;
     return sl__require_capability(box, SL_CAN_CODE, err);

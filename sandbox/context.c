@@ -27,8 +27,13 @@ struct sl_context {
 
 sl_status sl_contexts_open(sl_contexts **out, sl_sandbox *box, sl_error *err)
 {
-    sl_status rc = sl__require_capability(box, SL_CAN_CODE, err);
+    if (!out)
+        return sl__missing(err, "out");
+    *out = NULL;
+    if (!box)
+        return sl__missing(err, "box");
 
+    sl_status rc = sl__require_capability(box, SL_CAN_CODE, err);
     *out = rc == SL_OK ? calloc(1, sizeof **out) : NULL;
     if (!*out)
         return rc == SL_OK ? sl__no_memory(err) : rc;
@@ -38,7 +43,7 @@ sl_status sl_contexts_open(sl_contexts **out, sl_sandbox *box, sl_error *err)
 
 void sl_contexts_close(sl_contexts *contexts)
 {
-    if (!contexts)
+    if (!contexts || (contexts->all.first && sl__require_box(contexts->box, NULL) != SL_OK))
         return;
     SL_LIST_EACH (link, &contexts->all)
         sl_context_remove(SL_CONTAINER(link, sl_context, link));
@@ -47,6 +52,8 @@ void sl_contexts_close(sl_contexts *contexts)
 
 sl_context *sl_contexts_at(const sl_contexts *contexts, size_t index)
 {
+    if (!contexts)
+        return NULL;
     SL_LIST_EACH (link, &contexts->all) {
         if (index-- == 0)
             return SL_CONTAINER(link, sl_context, link);
@@ -56,6 +63,8 @@ sl_context *sl_contexts_at(const sl_contexts *contexts, size_t index)
 
 sl_context *sl_contexts_find(const sl_contexts *contexts, const char *name)
 {
+    if (!contexts)
+        return NULL;
     SL_LIST_EACH (link, &contexts->all) {
         sl_context *context = SL_CONTAINER(link, sl_context, link);
 
@@ -67,7 +76,7 @@ sl_context *sl_contexts_find(const sl_contexts *contexts, const char *name)
 
 const char *sl_context_name(const sl_context *context)
 {
-    return context->opts.name;
+    return context ? context->opts.name : NULL;
 }
 
 static void stop(sl_context *context)
@@ -176,9 +185,15 @@ static void free_context(sl_context *context)
 sl_status sl_context_create(sl_context **out, sl_contexts *contexts, const sl_context_opts *opts,
                             sl_deadline deadline, sl_error *err)
 {
-    sl_context *context = calloc(1, sizeof *context);
-
+    if (!out)
+        return sl__missing(err, "out");
     *out = NULL;
+    if (!contexts)
+        return sl__missing(err, "contexts");
+    if (sl__require_box(contexts->box, err) != SL_OK)
+        return SL_EINVAL;
+
+    sl_context *context = calloc(1, sizeof *context);
     if (!context)
         return sl__no_memory(err);
     context->set = contexts;
@@ -228,8 +243,12 @@ sl_status sl_context_run(sl_exec_result **out, sl_context *context, sl_bytes cod
 {
     sl_exec_result *result = NULL;
     sl_exec_opts command;
-    sl_status rc = sl__code_options(&command, context->set->box, code, opts, err);
 
+    sl__code_hand_over(out, NULL);
+    if (!context)
+        return sl__missing(err, "context");
+
+    sl_status rc = sl__code_options(&command, context->set->box, code, opts, err);
     if (rc == SL_OK && (command.env || command.cwd || command.user || command.cpu_time_ms))
         rc = sl_fail(err, SL_EINVAL, "a run in a context takes no env, cwd, user or cpu_time_ms");
     if (rc == SL_OK)
@@ -244,8 +263,11 @@ sl_status sl_context_run(sl_exec_result **out, sl_context *context, sl_bytes cod
 
 sl_status sl_context_restart(sl_context *context, sl_deadline deadline, sl_error *err)
 {
-    if (context->server)
-        sl_process_kill(context->server);
+    if (!context)
+        return sl__missing(err, "context");
+    if (sl__require_box(context->set->box, err) != SL_OK)
+        return SL_EINVAL;
+    sl_process_kill(context->server);
 
     sl_status rc = sl__explain(err, sl_semaphore_acquire(context->turn, deadline));
     if (rc != SL_OK)
@@ -258,7 +280,7 @@ sl_status sl_context_restart(sl_context *context, sl_deadline deadline, sl_error
 
 void sl_context_remove(sl_context *context)
 {
-    if (!context)
+    if (!context || sl__require_box(context->set->box, NULL) != SL_OK)
         return;
     sl__list_remove(&context->set->all, &context->link);
     free_context(context);

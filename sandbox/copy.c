@@ -36,6 +36,13 @@ static sl_status fail_on_host(sl_error *err, int errnum, const char *root, const
                           *entry ? "/" : "", entry);
 }
 
+static sl_status check_host_path(const char *path, sl_error *err)
+{
+    if (!path || !*path || strlen(path) >= SL__TREE_PATH)
+        return sl_fail(err, SL_EINVAL, "a host path must have 1 to %d bytes", SL__TREE_PATH - 1);
+    return SL_OK;
+}
+
 static void rewind_in(void *context, const sl_file_opts *opts SL_UNUSED)
 {
     struct copy_in *copy = context;
@@ -65,6 +72,9 @@ static sl_status produce_batch(sl_bytes *out, void *context, sl_error *err)
 sl_status sl_copy_in(sl_sandbox *box, const char *host_path, const char *path,
                      const sl_file_opts *opts, sl_deadline deadline, sl_error *err)
 {
+    if (check_host_path(host_path, err) != SL_OK)
+        return SL_EINVAL;
+
     struct copy_in *copy = malloc(sizeof *copy);
     struct sl__transfer transfer = {
         box,
@@ -140,6 +150,9 @@ static sl_status finish_out(void *context, sl_error *err)
 sl_status sl_copy_out(sl_sandbox *box, const char *path, const char *host_path,
                       const sl_file_opts *opts, sl_deadline deadline, sl_error *err)
 {
+    if (check_host_path(host_path, err) != SL_OK)
+        return SL_EINVAL;
+
     struct copy_out *copy = malloc(sizeof *copy);
     struct sl__transfer transfer = {
         box,

@@ -34,6 +34,8 @@ static sl_status read_options(sl_exec_opts *opts, const sl_sandbox *box, const s
 {
     sl_status rc = sl__opts_read(opts, sizeof *opts, given, err);
 
+    if (rc == SL_OK)
+        rc = sl__require_bytes(opts->stdin_bytes, "stdin_bytes", err);
     if (rc != SL_OK)
         return rc;
     if (opts->shell ? opts->argv != NULL : sl__strings_count(opts->argv) == 0)
@@ -159,12 +161,17 @@ static sl_status launch(sl_process *process, sl_error *err)
 sl_status sl_process_start(sl_process **out, sl_sandbox *box, const sl_exec_opts *opts,
                            sl_error *err)
 {
-    sl_process *process = calloc(1, sizeof *process);
-
+    if (!out)
+        return sl__missing(err, "out");
     *out = NULL;
+    if (sl__require_box(box, err) != SL_OK)
+        return SL_EINVAL;
+
+    sl_process *process = calloc(1, sizeof *process);
     if (!process)
         return sl__no_memory(err);
     process->box = box;
+    box->uses++;
 
     sl_status rc = sl__scope_open_detached(&process->scope, err);
     if (rc == SL_OK)
@@ -184,9 +191,16 @@ sl_status sl_process_start(sl_process **out, sl_sandbox *box, const sl_exec_opts
 sl_status sl_process_wait(sl_exec_result **out, sl_process *process, sl_deadline deadline,
                           sl_error *err)
 {
-    sl_status rc = sl_scope_wait(process->scope, deadline);
     sl_exec_result *result = NULL;
 
+    if (out)
+        *out = NULL;
+    if (!process)
+        return sl__missing(err, "process");
+    if (sl__require_box(process->box, err) != SL_OK)
+        return SL_EINVAL;
+
+    sl_status rc = sl_scope_wait(process->scope, deadline);
     if (rc != SL_OK) {
         sl__explain(err, rc);
     } else if (process->collected) {
@@ -204,6 +218,8 @@ sl_status sl_process_wait(sl_exec_result **out, sl_process *process, sl_deadline
 
 sl_status sl_process_resize(sl_process *process, uint32_t columns, uint32_t rows, sl_error *err)
 {
+    if (!process)
+        return sl__missing(err, "process");
     if (!process->opts.terminal)
         return sl_fail(err, SL_EINVAL, "the command has no terminal to resize");
     if (!process->end.ending)
@@ -213,6 +229,8 @@ sl_status sl_process_resize(sl_process *process, uint32_t columns, uint32_t rows
 
 void sl_process_kill(sl_process *process)
 {
+    if (!process)
+        return;
     if (!process->kill_reason)
         process->kill_reason = SL_ENDED_CANCELLED;
     sl__wake_all(&process->changed);
@@ -220,11 +238,12 @@ void sl_process_kill(sl_process *process)
 
 void sl_process_close(sl_process *process)
 {
-    if (!process)
+    if (!process || sl__require_box(process->box, NULL) != SL_OK)
         return;
     if (process->scope)
         sl_scope_cancel(process->scope);
     sl_scope_close(process->scope, NULL);
+    process->box->uses--;
     sl__history_note(process);
     sl__outlet_free(&process->outlet);
     sl__capture_free(&process->captures[0]);

@@ -86,6 +86,8 @@ sl_status sl_file_write(sl_sandbox *box, const char *path, sl_bytes contents,
         .rewind = rewind_writing,
     };
 
+    if (sl__require_bytes(contents, "contents", err) != SL_OK)
+        return SL_EINVAL;
     writing.contents = contents;
     return sl__transfer_run(&transfer, opts, err);
 }
@@ -202,6 +204,8 @@ sl_status sl_file_read(sl_bytes *out, sl_sandbox *box, const char *path, const s
 {
     struct sl__transfer transfer = {box, "read", deadline, {.path = path, .depth = SL__DEPTH_FILE}};
 
+    if (!out)
+        return sl__missing(err, "out");
     *out = (sl_bytes){0};
     return read_tree(out, NULL, transfer, opts, err);
 }
@@ -217,8 +221,11 @@ sl_status sl_file_exists(bool *out, sl_sandbox *box, const char *path, const sl_
     struct sl__transfer transfer = {
         box, "look for", deadline, {.path = path, .depth = SL__DEPTH_SELF}};
     sl_error failure;
-    sl_status rc = read_tree(NULL, NULL, transfer, opts, &failure);
 
+    if (!out)
+        return sl__missing(err, "out");
+
+    sl_status rc = read_tree(NULL, NULL, transfer, opts, &failure);
     *out = rc == SL_OK;
     if (rc == SL_OK || rc == SL_EFILE_NOT_FOUND || rc == SL_EFILE_NOT_FOLDER)
         return SL_OK;
@@ -235,6 +242,10 @@ sl_status sl_file_list(sl_listing **out, sl_sandbox *box, const char *path,
 {
     struct sl__transfer transfer = {
         box, "list", deadline, {.path = path, .depth = SL__DEPTH_CHILDREN}};
+
+    if (!out)
+        return sl__missing(err, "out");
+
     sl_listing *listing = calloc(1, sizeof *listing);
     sl_status rc = listing ? read_tree(NULL, listing, transfer, opts, err) : sl__no_memory(err);
 
@@ -248,14 +259,13 @@ sl_status sl_file_list(sl_listing **out, sl_sandbox *box, const char *path,
 
 size_t sl_listing_count(const sl_listing *listing)
 {
-    return listing->entries.size / sizeof(sl_file_info);
+    return listing ? listing->entries.size / sizeof(sl_file_info) : 0;
 }
 
 const sl_file_info *sl_listing_at(const sl_listing *listing, size_t index)
 {
-    const sl_file_info *entries = (const sl_file_info *)listing->entries.data;
-
-    return index < sl_listing_count(listing) ? &entries[index] : NULL;
+    return index < sl_listing_count(listing) ? (const sl_file_info *)listing->entries.data + index
+                                             : NULL;
 }
 
 void sl_listing_free(sl_listing *listing)

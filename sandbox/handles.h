@@ -4,6 +4,7 @@
 
 #include "runtime/random.h"
 #include "runtime/task.h"
+#include "sandbox/arguments.h"
 #include "sandbox/driver.h"
 #include "sandbox/keep/history.h"
 #include "sandbox/limiter.h"
@@ -25,6 +26,8 @@ struct sl_provider {
     const struct sl__driver *driver;
     void *state;
     sl_provider_info info;
+    struct uv_loop_s *loop;
+    size_t sandbox_count;
     sl_sink *sink;
     struct sl__settings settings;
     uint64_t create_timeout_ms;
@@ -56,6 +59,8 @@ struct sl_sandbox {
     sl_deadline renew_at; /* 0 unless it is in the list of leases */
     bool paused;
     bool changing; /* by a pause, a resume or a snapshot */
+    bool is_lent;  /* by a kept entry, which alone may free it */
+    uint32_t uses; /* open processes, and calls that are in its driver */
 
     /* If it is keepable. */
     struct sl__history history;
@@ -88,7 +93,11 @@ uint64_t sl__backoff_ms(const sl_provider *provider, unsigned tries, const sl_er
 sl_status sl__retry(const sl_provider *provider, sl_task_fn fn, void *context, sl_deadline deadline,
                     sl_error *err);
 
-/* The same, but a rate limit uses up no try, and is waited out until the deadline. */
+/* The same for work in a sandbox, which counts as in use meanwhile. */
+sl_status sl__retry_in(sl_sandbox *box, sl_task_fn fn, void *context, sl_deadline deadline,
+                       sl_error *err);
+
+/* As sl__retry(), but a rate limit uses up no try, and is waited out until the deadline. */
 sl_status sl__retry_patiently(const sl_provider *provider, sl_task_fn fn, void *context,
                               sl_deadline deadline, sl_error *err);
 

@@ -27,6 +27,8 @@ struct call {
 
 sl_status sl_hooks_open(sl_hooks **out, sl_error *err)
 {
+    if (!out)
+        return sl__missing(err, "out");
     *out = calloc(1, sizeof **out);
     return *out ? SL_OK : sl__no_memory(err);
 }
@@ -43,6 +45,8 @@ void sl_hooks_close(sl_hooks *hooks)
 sl_status sl_hooks_add(sl_hooks *hooks, const char *name, sl_hook_fn set_up, sl_hook_fn tear_down,
                        void *context, sl_error *err)
 {
+    if (!hooks)
+        return sl__missing(err, "hooks");
     if (!name || !*name)
         return sl_fail(err, SL_EINVAL, "a hook needs a name");
 
@@ -103,10 +107,13 @@ static void tear_down(struct hook hook, sl_sandbox *box)
 sl_status sl_hooks_run(const sl_hooks *hooks, sl_sandbox *box, sl_hook_fn work, void *context,
                        sl_error *err)
 {
+    if (!hooks)
+        return sl__missing(err, "hooks");
+
     size_t count = hooks->list.size / sizeof(struct hook);
     size_t reached = 0;
     sl_error failure;
-    sl_status rc = sl__require_task(err);
+    sl_status rc = sl__require_box(box, err);
 
     if (rc != SL_OK)
         return rc;

@@ -41,21 +41,26 @@ static sl_status kill_by_shell(sl_sandbox *box, sl_deadline deadline, sl_error *
     };
 
     if (box->box->has_own_processes)
-        return sl_exec(NULL, box, &opts, err);
+        return sl__exec_unlisted(NULL, box, &opts, err);
     return sl_fail(err, SL_EUNSUPPORTED, "this sandbox cannot tell them from other processes");
 }
 
 sl_status sl_sandbox_kill_all(sl_sandbox *box, sl_deadline deadline, sl_error *err)
 {
+    if (sl__require_box(box, err) != SL_OK)
+        return SL_EINVAL;
+
     const struct sl__box *inner = box->box;
     sl_deadline latest = sl_after_ms(box->order.opts.cleanup_ms);
     sl_error failure;
     sl_status rc = sl__require_capability(box, 0, &failure);
 
     deadline = SL_MIN(deadline, latest);
+    box->uses++;
     if (rc == SL_OK)
         rc = inner->ops->kill_all ? inner->ops->kill_all(inner->self, deadline, &failure)
                                   : kill_by_shell(box, deadline, &failure);
+    box->uses--;
     if (rc == SL_OK)
         return SL_OK;
     sl__error_wrap(&failure, "kill the sandbox's processes");

@@ -31,6 +31,7 @@ struct sl_process {
     struct sl__command_event end; /* its `ending` is 0 until that is known */
     struct sl__failure failure;   /* why it is crashed or lost */
     bool collected;
+    bool unlisted; /* in the history */
 };
 
 /* supervise.c: the task that sees a started command to its end. */

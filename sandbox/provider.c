@@ -94,8 +94,11 @@ sl_status sl__provider_open(sl_provider **out, const struct sl__driver *driver,
     sl_provider *provider = malloc(sizeof *provider);
     if (!provider)
         return sl__no_memory(err);
-    *provider = (sl_provider){
-        .driver = driver, .state = driver->context, .info = driver->info, .sink = known.sink};
+    *provider = (sl_provider){.driver = driver,
+                              .state = driver->context,
+                              .info = driver->info,
+                              .loop = sl__loop(),
+                              .sink = known.sink};
 
     sl_error failure;
     if (set_up(provider, &known, deadline, &failure) != SL_OK) {
@@ -131,7 +134,12 @@ sl_status sl_provider_close(sl_provider *provider, sl_error *err)
     if (!provider)
         return SL_OK;
 
-    sl_status rc = sl__provider_settle(provider, err);
+    sl_status rc = sl__require_provider(provider, err);
+    if (rc != SL_OK)
+        return rc;
+    if (provider->sandbox_count > 0)
+        return sl_fail(err, SL_EINVAL, "the provider is in use: close its sandboxes first");
+    rc = sl__provider_settle(provider, err);
     sl_shield_enter();
     sl__leases_close(&provider->leases);
     provider->driver->close(provider->state);
@@ -143,5 +151,5 @@ sl_status sl_provider_close(sl_provider *provider, sl_error *err)
 
 const sl_provider_info *sl_provider_describe(const sl_provider *provider)
 {
-    return &provider->info;
+    return provider ? &provider->info : NULL;
 }

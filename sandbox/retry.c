@@ -44,6 +44,16 @@ sl_status sl__retry(const sl_provider *provider, sl_task_fn fn, void *context, s
     return retry(provider, fn, context, false, deadline, err);
 }
 
+sl_status sl__retry_in(sl_sandbox *box, sl_task_fn fn, void *context, sl_deadline deadline,
+                       sl_error *err)
+{
+    box->uses++;
+
+    sl_status rc = retry(box->provider, fn, context, false, deadline, err);
+    box->uses--;
+    return rc;
+}
+
 sl_status sl__retry_patiently(const sl_provider *provider, sl_task_fn fn, void *context,
                               sl_deadline deadline, sl_error *err)
 {

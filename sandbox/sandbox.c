@@ -22,7 +22,7 @@ sl_status sl_sandbox_check(const sl_provider *provider, const sl_sandbox_opts *o
 {
     sl_sandbox_opts known;
 
-    return read_options(&known, provider, opts, err);
+    return provider ? read_options(&known, provider, opts, err) : sl__missing(err, "provider");
 }
 
 static sl_status write_order(sl_sandbox *box, const sl_sandbox_opts *opts, sl_error *err)
@@ -46,6 +46,7 @@ void sl__sandbox_free(sl_sandbox *box)
 {
     if (!box)
         return;
+    box->provider->sandbox_count--;
     sl__history_free(&box->history);
     sl__picture_free(box->baseline);
     sl__arena_free(&box->arena);
@@ -61,6 +62,7 @@ sl_status sl__sandbox_new(sl_sandbox **out, sl_provider *provider, const sl_sand
     if (!box)
         return sl__no_memory(err);
     box->provider = provider;
+    provider->sandbox_count++;
 
     sl_status rc = write_order(box, opts, err);
     if (rc == SL_OK)
@@ -74,9 +76,12 @@ sl_status sl_sandbox_open(sl_sandbox **out, sl_provider *provider, const sl_sand
                           sl_deadline deadline, sl_error *err)
 {
     sl_sandbox *box = NULL;
-    sl_status rc = sl__require_task(err);
 
+    if (!out)
+        return sl__missing(err, "out");
     *out = NULL;
+
+    sl_status rc = sl__require_provider(provider, err);
     if (rc == SL_OK)
         rc = sl__sandbox_new(&box, provider, opts, err);
     if (rc == SL_OK)
@@ -92,6 +97,8 @@ sl_status sl_sandbox_close(sl_sandbox *box, sl_error *err)
 {
     if (!box)
         return SL_OK;
+    if (sl__require_closable(box, err) != SL_OK)
+        return SL_EINVAL;
 
     struct sl__limiter *limiter = &box->provider->limiter;
     sl__limiter_begin_destroy(limiter, sl_after_ms(box->order.opts.cleanup_ms));
@@ -103,17 +110,17 @@ sl_status sl_sandbox_close(sl_sandbox *box, sl_error *err)
 
 const char *sl_sandbox_id(const sl_sandbox *box)
 {
-    return box->box->id;
+    return box ? box->box->id : NULL;
 }
 
 const char *sl_sandbox_workdir(const sl_sandbox *box)
 {
-    return box->box->workdir;
+    return box ? box->box->workdir : NULL;
 }
 
 uint64_t sl_sandbox_capabilities(const sl_sandbox *box)
 {
-    return box->provider->info.capabilities & ~box->box->ruled_out;
+    return box ? box->provider->info.capabilities & ~box->box->ruled_out : 0;
 }
 
 struct lookup {
@@ -135,8 +142,13 @@ sl_status sl_sandbox_address(const char **out, sl_sandbox *box, uint16_t port, s
                              sl_error *err)
 {
     struct lookup lookup = {out, box, port, deadline};
-    sl_status rc = sl__require_capability(box, SL_CAN_PORTS, err);
 
+    if (!out)
+        return sl__missing(err, "out");
     *out = NULL;
-    return rc == SL_OK ? sl__retry(box->provider, look_up, &lookup, deadline, err) : rc;
+
+    sl_status rc = sl__require_box(box, err);
+    if (rc == SL_OK)
+        rc = sl__require_capability(box, SL_CAN_PORTS, err);
+    return rc == SL_OK ? sl__retry_in(box, look_up, &lookup, deadline, err) : rc;
 }

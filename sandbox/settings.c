@@ -71,6 +71,8 @@ sl_status sl__settings_read(struct sl__settings *out, const struct sl__setting *
     size_t own = 0;
 
     *out = (struct sl__settings){0};
+    if (sl__pairs_malformed(given)) /* it may be a secret */
+        return sl_fail(err, SL_EPROVIDER_CONFIG, "each setting must be KEY=VALUE");
     while (table && table[own].key)
         own++;
     size_t count = own + SL_COUNT(common);

@@ -152,11 +152,14 @@ static int by_path(const void *a, const void *b)
 sl_status sl_sources_read(sl_sources **out, sl_sandbox *box, const sl_sources_opts *opts,
                           sl_deadline deadline, sl_error *err)
 {
+    if (!out)
+        return sl__missing(err, "out");
+    *out = NULL;
+
     sl_sources *sources = calloc(1, sizeof *sources);
     struct walk walk = {.box = box, .deadline = deadline, .sources = sources};
     sl_error failure; /* the caller's must not show one that was skipped */
 
-    *out = NULL;
     if (!sources)
         return sl__no_memory(err);
 
@@ -177,7 +180,7 @@ sl_status sl_sources_read(sl_sources **out, sl_sandbox *box, const sl_sources_op
 
 size_t sl_sources_count(const sl_sources *sources)
 {
-    return sources->files.size / sizeof(sl_source);
+    return sources ? sources->files.size / sizeof(sl_source) : 0;
 }
 
 const sl_source *sl_sources_at(const sl_sources *sources, size_t index)
@@ -188,7 +191,7 @@ const sl_source *sl_sources_at(const sl_sources *sources, size_t index)
 
 const sl_source *sl_sources_find(const sl_sources *sources, const char *path)
 {
-    if (!sources->files.data)
+    if (sl_sources_count(sources) == 0 || !path)
         return NULL;
     return bsearch(&(sl_source){path}, sources->files.data, sl_sources_count(sources),
                    sizeof(sl_source), by_path);

@@ -22,13 +22,14 @@ struct removal {
 
 static sl_status begin_change(sl_sandbox *box, sl_error *err)
 {
-    sl_status rc = sl__require_task(err);
+    sl_status rc = sl__require_box(box, err);
 
     if (rc == SL_OK)
         rc = sl__require_of_provider(box->provider, SL_CAN_SUSPEND, err);
     if (rc == SL_OK && box->changing)
         rc = sl_fail(err, SL_EINVAL, "another pause, resume or snapshot is under way");
-    box->changing |= rc == SL_OK;
+    if (rc == SL_OK)
+        box->changing = true;
     return rc;
 }
 
@@ -112,9 +113,12 @@ sl_status sl_sandbox_snapshot(const char **out, sl_sandbox *box, const char *nam
                               sl_deadline deadline, sl_error *err)
 {
     struct picture picture = {out, box, name, deadline};
-    sl_status rc = begin_change(box, err);
 
+    if (!out)
+        return sl__missing(err, "out");
     *out = NULL;
+
+    sl_status rc = begin_change(box, err);
     if (rc != SL_OK)
         return rc;
     rc = sl__require_capability(box, SL_CAN_SUSPEND, err);
@@ -136,7 +140,7 @@ sl_status sl_snapshot_remove(sl_provider *provider, const char *snapshot, sl_dea
                              sl_error *err)
 {
     struct removal removal = {provider, snapshot, deadline};
-    sl_status rc = sl__require_task(err);
+    sl_status rc = sl__require_provider(provider, err);
 
     if (rc == SL_OK)
         rc = sl__require_of_provider(provider, SL_CAN_SUSPEND, err);

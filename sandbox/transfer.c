@@ -29,12 +29,13 @@ static sl_status try_transfer(void *context, sl_error *err)
 sl_status sl__transfer_run(struct sl__transfer *transfer, const sl_file_opts *opts, sl_error *err)
 {
     const char *path = transfer->request.path;
-    sl_status rc = sl__require_task(err);
+    sl_status rc = sl__require_box(transfer->box, err);
 
-    if (rc == SL_OK && (!path || !*path || strlen(path) >= SL__TREE_PATH))
+    if (rc != SL_OK)
+        return rc;
+    if (!path || !*path || strlen(path) >= SL__TREE_PATH)
         return sl_fail(err, SL_EINVAL, "a path must have 1 to %d bytes", SL__TREE_PATH - 1);
-    if (rc == SL_OK)
-        rc = sl__opts_read(&transfer->opts, sizeof transfer->opts, opts, err);
+    rc = sl__opts_read(&transfer->opts, sizeof transfer->opts, opts, err);
     if (rc == SL_OK && transfer->opts.mode > 0777)
         rc = sl_fail(err, SL_EINVAL, "a mode has only permission bits, such as 0755");
     if (rc == SL_OK)
@@ -43,7 +44,7 @@ sl_status sl__transfer_run(struct sl__transfer *transfer, const sl_file_opts *op
     if (rc == SL_OK)
         rc = sl__check_user(&transfer->request.user, transfer->box, err);
     if (rc == SL_OK)
-        rc = sl__retry(transfer->box->provider, try_transfer, transfer, transfer->deadline, err);
+        rc = sl__retry_in(transfer->box, try_transfer, transfer, transfer->deadline, err);
     if (rc != SL_OK)
         sl__error_wrap(err, "%s %s", transfer->verb, path);
     return rc;

@@ -1,5 +1,6 @@
 #include "guest/warm_rules.h"
 #include "runtime/error.h"
+#include "runtime/pairs.h"
 #include "sandbox/handles.h"
 
 #include <sandloop/warm.h>
@@ -12,6 +13,10 @@ sl_status sl_warm_check(const sl_provider *provider, const sl_sandbox_opts *opts
 
     if (rc != SL_OK)
         return rc;
+    if (!provider)
+        return sl__missing(err, "provider");
+    if (sl__pairs_malformed(env) || sl__pairs_malformed(known.warm_env))
+        return sl_fail(err, SL_EINVAL, "each item of env and warm_env must be KEY=VALUE");
     if (!(provider->info.capabilities & SL_CAN_WARM))
         return sl_fail(err, SL_EUNSUPPORTED, "the %s provider has no warm interpreters",
                        provider->info.name);

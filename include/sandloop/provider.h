@@ -60,9 +60,9 @@ SL_API sl_status sl_provider_open(sl_provider **out, const char *name, const sl_
                                   sl_deadline deadline, sl_error *err);
 
 /**
- * Try again to destroy any sandbox that resisted; the error names those that remain. While a
- * sandbox of the provider's is open, the call is SL_EINVAL and does nothing.
- * Waits, even after cancellation. Frees `provider`, unless the status is SL_EINVAL.
+ * Try again to destroy any sandbox that resisted; the error names those that remain. A provider
+ * that has an open sandbox is SL_EINVAL, and is left as it is.
+ * Waits, even after cancellation. Frees `provider`, also after any other failure.
  */
 SL_API sl_status sl_provider_close(sl_provider *provider, sl_error *err);
 

@@ -81,7 +81,7 @@ SL_API sl_status sl_sandbox_open(sl_sandbox **out, sl_provider *provider,
 /**
  * Destroy the sandbox with all that runs in it. Other calls on it must have returned, and its
  * processes have been closed: one that is seen to be in use is SL_EINVAL, and is left as it is.
- * Waits, even after cancellation. Frees `box`, unless the status is SL_EINVAL.
+ * Waits, even after cancellation. Frees `box`, also after any other failure.
  */
 SL_API sl_status sl_sandbox_close(sl_sandbox *box, sl_error *err);
 

@@ -14,7 +14,9 @@
     "[ ! -r /etc/passwd ] || while IFS=: read -r n _ u g _ h _; do\n"                              \
     "    [ \"$n\" = \"$name\" ] || [ \"$u\" = \"$name\" ] || continue\n"                           \
     "    login=$n uid=$u gid=$g\n"                                                                 \
-    "    case $h in /home/*|/root) [ ! -d \"$h\" ] || home=$h ;; esac\n"                           \
+    "    case $h in /home/*|/root) ;; *) [ \"$(stat -L -c %u \"$h\" 2>&-)\" = $u ] || h= ;; "      \
+    "esac\n"                                                                                       \
+    "    [ ! -d \"$h\" ] || home=$h\n"                                                             \
     "    break\n"                                                                                  \
     "done </etc/passwd\n"                                                                          \
     "case $user in\n"                                                                              \

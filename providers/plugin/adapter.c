@@ -4,6 +4,7 @@
 #include "providers/launcher.h"
 #include "runtime/error.h"
 #include "runtime/pairs.h"
+#include "sandbox/arguments.h"
 
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -202,8 +203,10 @@ static sl_status remove_listed(void *state, const char *id, sl_deadline deadline
 
 static sl_status read_driver(sl_driver *out, const sl_driver *given, sl_error *err)
 {
-    sl_status rc = sl__opts_read(out, sizeof *out, given, err);
+    if (!given)
+        return sl__missing(err, "driver");
 
+    sl_status rc = sl__opts_read(out, sizeof *out, given, err);
     if (rc != SL_OK)
         return rc;
     if (out->version != SL_DRIVER_VERSION)
@@ -214,6 +217,11 @@ static sl_status read_driver(sl_driver *out, const sl_driver *given, sl_error *e
     if (out->capabilities & ~SL__DRIVER_CAPABILITIES)
         return sl_fail(err, SL_EINVAL,
                        "the driver %s declares a capability that no driver can have", out->name);
+    for (size_t i = 0; i < count_settings(out); i++) {
+        if (out->settings[i].flags & ~(uint64_t)(SL_SETTING_SECRET | SL_SETTING_REQUIRED))
+            return sl_fail(err, SL_EUNSUPPORTED, "the setting %s has an unknown flag",
+                           out->settings[i].key);
+    }
     return SL_OK;
 }
 
@@ -221,9 +229,12 @@ sl_status sl_provider_open_driver(sl_provider **out, const sl_driver *driver,
                                   const sl_provider_opts *opts, sl_deadline deadline, sl_error *err)
 {
     sl_driver theirs;
-    sl_status rc = read_driver(&theirs, driver, err);
 
+    if (!out)
+        return sl__missing(err, "out");
     *out = NULL;
+
+    sl_status rc = read_driver(&theirs, driver, err);
     if (rc != SL_OK)
         return rc;
 

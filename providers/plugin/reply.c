@@ -7,7 +7,7 @@
 
 void sl_reply_add(sl_reply *reply, sl_reply_part part, const char *text)
 {
-    if (!text || (size_t)part >= SL_COUNT(reply->parts))
+    if (!reply || !text || (size_t)part >= SL_COUNT(reply->parts))
         return;
 
     const char *copy = sl__arena_string(reply->arena, text);
@@ -66,7 +66,7 @@ const char *const *sl__order_labels(const struct sl__order *order, struct sl__ar
 /* What is listed may be removed, so only what has our labels counts. */
 void sl_reply_sandbox(sl_reply *reply, const char *id, const char *const *labels, int64_t created)
 {
-    const struct sl__query *query = reply->query;
+    const struct sl__query *query = reply ? reply->query : NULL;
     struct sl__record record = {
         .id = id,
         .token = sl__pairs_get(labels, SL__LABEL_TOKEN),

@@ -77,7 +77,7 @@ static void describe(struct note *note, const sl_process *process)
 
 void sl__history_note(const sl_process *process)
 {
-    if (!process->started_us || !process->box->order.opts.registry)
+    if (!process->started_us || process->unlisted || !process->box->order.opts.registry)
         return;
 
     struct sl__history *history = &process->box->history;
@@ -97,6 +97,27 @@ void sl__history_note(const sl_process *process)
     sl__list_insert(&history->commands, &note->link, later);
     if (++history->count > MOST_COMMANDS)
         forget_oldest(history);
+}
+
+void sl__history_omit(sl_process *process)
+{
+    process->unlisted = true;
+}
+
+sl_status sl__exec_unlisted(sl_exec_result **out, sl_sandbox *box, const sl_exec_opts *opts,
+                            sl_error *err)
+{
+    sl_process *process;
+    sl_status rc = sl_process_start(&process, box, opts, err);
+
+    if (out)
+        *out = NULL;
+    if (rc != SL_OK)
+        return rc;
+    sl__history_omit(process);
+    rc = sl_process_wait(out, process, SL_FOREVER, err);
+    sl_process_close(process);
+    return rc;
 }
 
 /* A cut may have gone through a secret. */

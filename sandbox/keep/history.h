@@ -1,5 +1,5 @@
 /* The commands that a keepable sandbox has run. They are only in memory until it is kept. Nothing
- * here waits. */
+ * here waits but sl__exec_unlisted(). */
 #ifndef SL_SANDBOX_KEEP_HISTORY_H
 #define SL_SANDBOX_KEEP_HISTORY_H
 
@@ -17,6 +17,13 @@ struct sl__history {
 
 /* Note a command that has ended, if it was ever started and its sandbox is keepable. */
 void sl__history_note(const sl_process *process);
+
+/* Leave out a command that is sandloop's own. */
+void sl__history_omit(sl_process *process);
+
+/* As sl_exec(), for such a command. After a cancellation there is no result. */
+sl_status sl__exec_unlisted(sl_exec_result **out, sl_sandbox *box, const sl_exec_opts *opts,
+                            sl_error *err);
 
 /* Append its rows, with `secrets` masked. */
 sl_status sl__history_write(struct sl__buffer *out, const struct sl__history *history,

@@ -28,8 +28,10 @@ static sl_status take_lock(void *context, sl_error *err)
 
 static sl_status hold(sl_kept *kept, sl_error *err)
 {
-    sl_status rc = sl__require_task(err);
+    if (!kept)
+        return sl__missing(err, "kept");
 
+    sl_status rc = sl__require_task(err);
     if (rc == SL_OK && kept->lock >= 0)
         rc = sl_fail(err, SL_EKEPT, "kept sandbox %s is in use", kept->id.text);
     return rc == SL_OK ? sl__offload_status(take_lock, kept, err) : rc;
@@ -50,7 +52,7 @@ static sl_status check_provider(const sl_kept *kept, const sl_provider *provider
         (info->sandbox_id && !provider->driver->revive))
         return sl_fail(err, SL_EPROVIDER_MISMATCH, "kept sandbox %s needs the %s provider",
                        kept->id.text, info->provider);
-    return SL_OK;
+    return sl__require_provider(provider, err);
 }
 
 /* That another engine or account does not have the sandbox proves nothing. */
@@ -138,9 +140,12 @@ sl_status sl_kept_enter(sl_sandbox **out, sl_kept *kept, sl_provider *provider,
                         sl_deadline deadline, sl_error *err)
 {
     struct errand errand = {kept, provider, deadline};
-    sl_status rc = sl__kept_require_readable(kept, err);
 
+    if (!out)
+        return sl__missing(err, "out");
     *out = NULL;
+
+    sl_status rc = sl__kept_require_readable(kept, err);
     if (rc == SL_OK)
         rc = check_provider(kept, provider, err);
     if (rc == SL_OK)
@@ -152,9 +157,11 @@ sl_status sl_kept_enter(sl_sandbox **out, sl_kept *kept, sl_provider *provider,
         kept->box = NULL;
         release(kept);
         sl__error_wrap(err, "enter %s", kept->id.text);
+        return rc;
     }
+    kept->box->is_lent = true;
     *out = kept->box;
-    return rc;
+    return SL_OK;
 }
 
 /* ---- Leaving ---- */
@@ -190,11 +197,13 @@ static sl_status save_workdir(const sl_kept *kept, sl_error *err)
 
 sl_status sl_kept_leave(sl_kept *kept, sl_error *err)
 {
-    sl_sandbox *box = kept->box;
-    sl_status rc;
+    if (!kept)
+        return sl__missing(err, "kept");
 
-    if (!box)
-        return SL_OK;
+    sl_sandbox *box = kept->box;
+    sl_status rc = box ? sl__require_idle(box, err) : SL_OK;
+    if (rc != SL_OK || !box)
+        return rc;
     if (kept->entry.info.sandbox_id) {
         rc = sl__put_to_sleep(box, err);
     } else {

@@ -34,6 +34,8 @@ sl_status sl_sandbox_mark(sl_sandbox *box, sl_deadline deadline, sl_error *err)
     struct sl__picture *picture;
     sl_error failure;
 
+    if (sl__require_box(box, err) != SL_OK)
+        return SL_EINVAL;
     if (!box->order.opts.registry)
         return SL_OK;
 
@@ -279,6 +281,11 @@ static void put_away(sl_sandbox *box)
 sl_status sl_sandbox_keep(sl_kept_id *out, sl_sandbox *box, const sl_keep_opts *opts,
                           sl_deadline deadline, sl_error *err)
 {
+    if (out)
+        *out = (sl_kept_id){0};
+    if (sl__require_closable(box, err) != SL_OK)
+        return SL_EINVAL;
+
     struct keeping work = {box, box->order.opts.registry, .id = sl__kept_id_of(box->order.token),
                            .lock = -1};
     sl_status rc = read_options(&work, opts, err);
@@ -296,7 +303,7 @@ sl_status sl_sandbox_keep(sl_kept_id *out, sl_sandbox *box, const sl_keep_opts *
     }
     if (work.lock >= 0)
         close(work.lock);
-    if (out)
-        *out = rc == SL_OK ? work.id : (sl_kept_id){0};
+    if (out && rc == SL_OK)
+        *out = work.id;
     return rc;
 }

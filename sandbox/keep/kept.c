@@ -118,7 +118,7 @@ static sl_status scan_ids(void *context, sl_error *err)
 
 static sl_status find_ids(size_t *count, struct scan *scan, sl_error *err)
 {
-    sl_status rc = sl__require_task(err);
+    sl_status rc = scan->registry ? sl__require_task(err) : sl__missing(err, "registry");
 
     if (rc == SL_OK)
         rc = sl__offload_status(scan_ids, scan, err);
@@ -131,6 +131,8 @@ sl_status sl_kept_open(sl_kept **out, sl_registry *registry, const char *prefix,
     struct scan scan = {registry, prefix};
     size_t count;
 
+    if (!out)
+        return sl__missing(err, "out");
     *out = NULL;
     if (!prefix || !*prefix)
         return sl_fail(err, SL_EKEPT_NOT_FOUND, "no kept sandbox is named");
@@ -157,19 +159,23 @@ void sl_kept_close(sl_kept *kept)
     if (!kept)
         return;
     sl_kept_leave(kept, NULL);
+    if (kept->box) /* it was refused */
+        return;
     sl__arena_free(&kept->arena);
     free(kept);
 }
 
 const sl_kept_info *sl_kept_describe(const sl_kept *kept)
 {
-    return &kept->entry.info;
+    return kept ? &kept->entry.info : NULL;
 }
 
 sl_status sl__kept_require_readable(const sl_kept *kept, sl_error *err)
 {
-    sl_status rc = sl__require_task(err);
+    if (!kept)
+        return sl__missing(err, "kept");
 
+    sl_status rc = sl__require_task(err);
     if (rc != SL_OK || !kept->entry.info.problem)
         return rc;
     sl_fail(err, SL_EKEPT, "the entry of kept sandbox %s cannot be read: %s", kept->id.text,
@@ -212,6 +218,10 @@ sl_status sl_kept_list(sl_registry *registry, sl_kept_fn visit, void *context, s
 {
     struct scan scan = {registry, ""};
     size_t count;
+
+    if (!visit)
+        return sl__missing(err, "visit");
+
     sl_status rc = find_ids(&count, &scan, err);
     sl_kept **entries = calloc(count + 1, sizeof(sl_kept *));
 
@@ -256,7 +266,7 @@ static sl_status visit_change(void *context, const struct sl__value *row, struct
 sl_status sl_kept_history(sl_kept *kept, sl_kept_command_fn visit, void *context, sl_error *err)
 {
     struct visit each = {.command = visit, .context = context};
-    sl_status rc = sl__kept_require_readable(kept, err);
+    sl_status rc = visit ? sl__kept_require_readable(kept, err) : sl__missing(err, "visit");
 
     return rc == SL_OK ? read_rows(kept, SL__KEPT_HISTORY, visit_command, &each, err) : rc;
 }
@@ -264,7 +274,7 @@ sl_status sl_kept_history(sl_kept *kept, sl_kept_command_fn visit, void *context
 sl_status sl_kept_diff(sl_kept *kept, sl_kept_change_fn visit, void *context, sl_error *err)
 {
     struct visit each = {.change = visit, .context = context};
-    sl_status rc = sl__kept_require_readable(kept, err);
+    sl_status rc = visit ? sl__kept_require_readable(kept, err) : sl__missing(err, "visit");
 
     if (rc == SL_OK && kept->entry.diff_error)
         rc = sl_fail(err, SL_EKEPT, "kept sandbox %s has no diff: %s", kept->id.text,

@@ -6,6 +6,7 @@
 #include "guest/unpack.h"
 #include "runtime/error.h"
 #include "runtime/task.h"
+#include "sandbox/arguments.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -95,10 +96,12 @@ static void clear_litter(void *context)
 
 sl_status sl_registry_open(sl_registry **out, const char *folder, sl_error *err)
 {
+    if (!out)
+        return sl__missing(err, "out");
+    *out = NULL;
+
     sl_registry *registry = malloc(sizeof *registry);
     sl_status rc = registry ? sl__require_task(err) : sl__no_memory(err);
-
-    *out = NULL;
     if (rc == SL_OK)
         rc = locate(registry, folder, err);
     if (rc != SL_OK) {

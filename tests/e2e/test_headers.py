@@ -31,11 +31,11 @@ def breaches(text):
 
         if says("Waits") == says("Does not wait"):
             yield f"{name}: whether it waits"
+        gives_memory = "*" in result or re.search(r"\*\*|sl_bytes \*", parameters)
         if not says(*OWNERSHIP):
             yield f"{name}: who owns what"
-        elif "*" in result or re.search(r"\*\*|sl_bytes \*", parameters):
-            if not says("The caller owns", "Lends", "is static"):
-                yield f"{name}: who owns its output"
+        elif gives_memory and not says("The caller owns", "Lends", "is static"):
+            yield f"{name}: who owns its output"
         if name.endswith(("_close", "_free")) and not says("Frees"):
             yield f"{name}: what it frees"
 
@@ -60,6 +60,13 @@ def test_every_function_says_whether_it_waits_and_who_owns_what(header):
 )
 def test_the_check_sees_what_a_comment_lacks(text, missing):
     assert len(list(breaches(text))) == missing
+
+
+def test_every_function_is_tried_with_wrong_arguments():
+    tested_elsewhere = {"runtime.h", "sync.h", "job.h"}
+    text = "".join(h.read_text() for h in HEADERS if h.name not in tested_elsewhere)
+    test = (REPO / "tests/unit/sandbox/arguments_test.c").read_text()
+    assert [name for _, name, _ in DECLARATION.findall(text) if f"{name}(" not in test] == []
 
 
 def test_a_struct_that_carries_its_size_has_no_padding_at_its_end():
