@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <mbedtls/error.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -49,6 +50,32 @@ static int fill_random(void *context SL_UNUSED, unsigned char *out, size_t size)
     return uv_random(NULL, NULL, out, size, 0, NULL) == 0 ? 0 : MBEDTLS_ERR_SSL_NO_RNG;
 }
 
+#if MBEDTLS_VERSION_MAJOR >= 3 && !defined(MBEDTLS_THREADING_C)
+
+static pthread_mutex_t store_lock = PTHREAD_MUTEX_INITIALIZER;
+
+void sl__tls_lock(void)
+{
+    pthread_mutex_lock(&store_lock);
+}
+
+void sl__tls_unlock(void)
+{
+    pthread_mutex_unlock(&store_lock);
+}
+
+#else
+
+void sl__tls_lock(void)
+{
+}
+
+void sl__tls_unlock(void)
+{
+}
+
+#endif
+
 #if MBEDTLS_VERSION_MAJOR >= 3
 
 static int configure_version(mbedtls_ssl_config *config SL_UNUSED)
@@ -72,7 +99,10 @@ static int parse_key(mbedtls_pk_context *key, const char *path, const char *pem)
 
 static bool is_pair(const mbedtls_x509_crt *certificate, const mbedtls_pk_context *key)
 {
-    return mbedtls_pk_check_pair(&certificate->pk, key, fill_random, NULL) == 0;
+    sl__tls_lock();
+    int code = mbedtls_pk_check_pair(&certificate->pk, key, fill_random, NULL);
+    sl__tls_unlock();
+    return code == 0;
 }
 
 #else
@@ -216,10 +246,12 @@ static sl_status load(struct sl__tls *tls, sl_error *err)
     mbedtls_x509_crt_init(&tls->certificate);
     mbedtls_pk_init(&tls->key);
 
+    sl__tls_lock();
     int code = mbedtls_ssl_config_defaults(
         config, MBEDTLS_SSL_IS_CLIENT, MBEDTLS_SSL_TRANSPORT_STREAM, MBEDTLS_SSL_PRESET_DEFAULT);
     if (code == 0)
         code = configure_version(config);
+    sl__tls_unlock();
     mbedtls_ssl_conf_rng(config, fill_random, NULL);
     mbedtls_ssl_conf_ca_chain(config, &tls->roots, NULL);
     mbedtls_ssl_conf_authmode(config, tls->opts.no_verify ? MBEDTLS_SSL_VERIFY_NONE

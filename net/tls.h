@@ -1,7 +1,6 @@
 /* What TLS connections share: whom they trust, who they are, and sessions to resume.
  *
- * They speak TLS 1.2, and 1.3 where mbedTLS has it. Its 1.3 keeps keys in a store for the whole
- * process, so runtimes on several threads need an mbedTLS built with MBEDTLS_THREADING_C. */
+ * They speak TLS 1.2, and 1.3 where mbedTLS has it. */
 #ifndef SL_NET_TLS_H
 #define SL_NET_TLS_H
 

@@ -1,5 +1,6 @@
 /* mbedTLS gives each connection two record buffers of 17 KiB for life, which is most of what a
- * quiet one costs. These take them away between records, where the version's insides are known. */
+ * quiet one costs. These take them away between records, on 2.28 and 3.6, whose insides are known.
+ */
 #ifndef SL_NET_TLS_BUFFERS_H
 #define SL_NET_TLS_BUFFERS_H
 
@@ -8,7 +9,7 @@
 #include <stdint.h>
 
 enum {
-    SL_TLS_BUFFER_POINTERS = 5
+    SL_TLS_BUFFER_POINTERS = 6
 };
 
 /* What has to outlast one buffer. */

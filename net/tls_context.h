@@ -8,6 +8,12 @@
 #include <mbedtls/ssl.h>
 #include <mbedtls/version.h>
 
+/* mbedTLS 3 keeps the keys and the random generator of TLS 1.3 in a store for the whole process,
+ * which it guards only if it was built with MBEDTLS_THREADING_C. Otherwise these do, and must
+ * surround each call that may use the store. Nothing may wait between them. */
+void sl__tls_lock(void);
+void sl__tls_unlock(void);
+
 /* `tls` must have been loaded. */
 const mbedtls_ssl_config *sl__tls_config(const struct sl__tls *tls);
 

@@ -110,7 +110,9 @@ void sl__tls_link_close(struct sl__tls_link *link)
 {
     if (!link)
         return;
+    sl__tls_lock();
     mbedtls_ssl_free(&link->ssl);
+    sl__tls_unlock();
     free(link);
 }
 
@@ -209,7 +211,9 @@ static void drop_peer_certificate(mbedtls_ssl_context *ssl SL_UNUSED)
 
 sl_status sl__tls_link_handshake(bool *blocked, struct sl__tls_link *link, sl_error *err)
 {
+    sl__tls_lock();
     int code = mbedtls_ssl_handshake(&link->ssl);
+    sl__tls_unlock();
 
     *blocked = code == MBEDTLS_ERR_SSL_WANT_READ;
     if (code != 0)
@@ -228,7 +232,9 @@ static int read_data(struct sl__tls_link *link, void *buffer, size_t capacity)
         return MBEDTLS_ERR_SSL_ALLOC_FAILED;
     for (int tries = 0; tries < MAX_EMPTY_READS; tries++) {
         link->read_errno = 0;
+        sl__tls_lock();
         int code = mbedtls_ssl_read(&link->ssl, buffer, capacity);
+        sl__tls_unlock();
 
 #ifdef MBEDTLS_ERR_SSL_RECEIVED_NEW_SESSION_TICKET
         if (code == MBEDTLS_ERR_SSL_RECEIVED_NEW_SESSION_TICKET) {
@@ -269,8 +275,10 @@ sl_status sl__tls_link_write(struct sl__tls_link *link, sl_bytes *bytes, sl_erro
     if (!sl__tls_buffers_restore(&link->buffers, &link->ssl))
         return fail(link, MBEDTLS_ERR_SSL_ALLOC_FAILED, SL_FAULT_AMBIGUOUS, err);
 
+    sl__tls_lock();
     int code = mbedtls_ssl_write(&link->ssl, (const unsigned char *)bytes->data,
                                  SL_MIN(bytes->size, SL_TLS_RECORD_SIZE));
+    sl__tls_unlock();
 
     if (code < 0)
         return fail(link, code, SL_FAULT_AMBIGUOUS, err);
@@ -280,9 +288,12 @@ sl_status sl__tls_link_write(struct sl__tls_link *link, sl_bytes *bytes, sl_erro
 
 sl_status sl__tls_link_end(struct sl__tls_link *link, sl_error *err)
 {
-    int code = sl__tls_buffers_restore(&link->buffers, &link->ssl)
-                   ? mbedtls_ssl_close_notify(&link->ssl)
-                   : MBEDTLS_ERR_SSL_ALLOC_FAILED;
+    if (!sl__tls_buffers_restore(&link->buffers, &link->ssl))
+        return fail(link, MBEDTLS_ERR_SSL_ALLOC_FAILED, SL_FAULT_AMBIGUOUS, err);
+
+    sl__tls_lock();
+    int code = mbedtls_ssl_close_notify(&link->ssl);
+    sl__tls_unlock();
 
     return code == 0 ? SL_OK : fail(link, code, SL_FAULT_AMBIGUOUS, err);
 }

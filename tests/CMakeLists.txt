@@ -4,14 +4,23 @@ set(SL_TEST_DATA "" CACHE PATH "The folder of published data sets, for the tests
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 get_property(layers GLOBAL PROPERTY SL_LAYERS)
 
+# The runtime's tests use only the harness, so that they can be built without the other layers.
+add_library(test_harness STATIC support/harness.c)
+target_include_directories(test_harness PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(test_harness PUBLIC TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(test_harness PUBLIC sl_runtime PkgConfig::cmocka)
+if(CMAKE_CROSSCOMPILING_EMULATOR)
+    target_compile_definitions(test_harness PUBLIC UNDER_QEMU)
+endif()
+
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+list(FILTER support_sources EXCLUDE REGEX "/harness\\.c$")
 add_library(test_support STATIC ${support_sources})
-target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_compile_definitions(test_support PUBLIC TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
-target_link_libraries(test_support PUBLIC ${layers} PkgConfig::cmocka)
+target_link_libraries(test_support PUBLIC test_harness ${layers})
 
 # unit/LAYER/NAME_test.c becomes the program LAYER_NAME_test and the test LAYER.NAME.
-# The target LAYER_tests builds all of a layer's.
+# The target LAYER_tests builds all of a layer's, and unit_tests all of them.
+add_custom_target(unit_tests)
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*/*_test.c)
 foreach(source IN LISTS unit_tests)
     string(REGEX MATCH "([^/]+)/([^/]+)_test.c$" _ ${source})
@@ -19,9 +28,14 @@ foreach(source IN LISTS unit_tests)
     set(test ${CMAKE_MATCH_1}.${CMAKE_MATCH_2})
     set(group ${CMAKE_MATCH_1}_tests)
     add_executable(${program} ${source})
-    target_link_libraries(${program} PRIVATE test_support)
+    if(group STREQUAL runtime_tests)
+        target_link_libraries(${program} PRIVATE test_harness)
+    else()
+        target_link_libraries(${program} PRIVATE test_support)
+    endif()
     if(NOT TARGET ${group})
         add_custom_target(${group})
+        add_dependencies(unit_tests ${group})
     endif()
     add_dependencies(${group} ${program})
     add_test(NAME ${test} COMMAND ${program})

@@ -191,6 +191,7 @@ class MockServer(socketserver.ThreadingTCPServer):
             if self.tls:
                 sock = self.tls.wrap_socket(sock, server_side=True)
                 self.count("resumed" if sock.session_reused else "handshakes")
+                self.count(str(sock.version()))
             Handler(sock, client_address, self)
         sock.close()
         self.count("closed")
@@ -207,10 +208,13 @@ def main() -> None:
     parser.add_argument("where", help="127.0.0.1, ::1 or the path of a socket")
     parser.add_argument("--cert", type=Path, help="NAME.pem, beside NAME.key")
     parser.add_argument("--client-ca", type=Path)
+    parser.add_argument("--only-tls12", action="store_true")
     parser.add_argument("--proxy-authorization")
     args = parser.parse_args()
 
     tls = args.cert and server_context(args.cert, args.cert.with_suffix(".key"), args.client_ca)
+    if args.only_tls12:
+        tls.maximum_version = ssl.TLSVersion.TLSv1_2
     with MockServer(args.where, tls) as server:
         server.proxy_authorization = args.proxy_authorization
         print(server.server_address[1] if server.is_tcp else 0, flush=True)

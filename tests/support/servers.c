@@ -40,7 +40,8 @@ const char *server_file(const char *name)
 
 static struct sl__child *run_script(const char *name, const char *const *arguments, int stdio)
 {
-    const char *argv[32] = {"python3", "-B",
+    /* The one on the PATH is often a version manager's script, which is slow to start. */
+    const char *argv[32] = {"/usr/bin/python3", "-B",
                             sl__arena_printf(&texts, TESTS_DIR "/servers/%s", name)};
     struct sl__child_spec spec = {.argv = argv, .stdio = {stdio, stdio, STDERR_FILENO}};
     struct sl__child *child;
@@ -87,7 +88,7 @@ struct server server_start(const char *script, const char *const *arguments)
 
 struct server mock_start(struct mock_opts opts)
 {
-    const char *arguments[8] = {opts.where ? opts.where : "127.0.0.1"};
+    const char *arguments[10] = {opts.where ? opts.where : "127.0.0.1"};
     size_t count = 1;
 
     if (opts.certificate) {
@@ -98,6 +99,8 @@ struct server mock_start(struct mock_opts opts)
         arguments[count++] = "--client-ca";
         arguments[count++] = certificate_file("ca.pem");
     }
+    if (opts.only_tls12)
+        arguments[count++] = "--only-tls12";
     if (opts.proxy_authorization) {
         arguments[count++] = "--proxy-authorization";
         arguments[count++] = opts.proxy_authorization;

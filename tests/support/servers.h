@@ -16,6 +16,7 @@ struct mock_opts {
     const char *where;       /* "::1" or a socket's path; default 127.0.0.1 */
     const char *certificate; /* the name of one from certificates.py, to speak TLS */
     bool wants_client_certificate;
+    bool only_tls12;
     const char *proxy_authorization;
 };
 
