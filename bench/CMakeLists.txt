@@ -4,7 +4,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.c)
 foreach(source IN LISTS sources)
     get_filename_component(program ${source} NAME_WE)
     add_executable(${program} EXCLUDE_FROM_ALL ${source})
-    target_link_libraries(${program} PRIVATE sandloop::sandloop)
+    target_link_libraries(${program} PRIVATE sl_sweep)
     add_dependencies(bench_programs ${program})
 endforeach()
 

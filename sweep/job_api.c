@@ -6,6 +6,11 @@
 
 #include <stdlib.h>
 
+struct submission {
+    struct sl__buffer row;
+    struct sl__claim *claim;
+};
+
 struct sl_job {
     sl_job_opts opts;
     struct sl__job *job;
@@ -14,8 +19,9 @@ struct sl_job {
 
     /* Of an open job. A submission waits in one buffer while the run reads the other. */
     sl_scope *scope;
-    struct sl__buffer submitted, taken;
-    struct sl__waiters arrival, room;
+    struct submission submitted, taken;
+    sl_semaphore *room; /* in `submitted`; once the job has ended, each passes it on to the next */
+    struct sl__waiters arrival, changed;
     bool ready;
     bool closing;
     bool ended;
@@ -32,20 +38,27 @@ static sl_status pass_line_on(void *context, sl_bytes line, sl_error *err)
                                                : sl__explain(err, rc);
 }
 
+static void drop(struct submission *submission)
+{
+    sl__buffer_free(&submission->row);
+    sl__claim_release(submission->claim);
+    submission->claim = NULL;
+}
+
 static sl_status read_submitted(sl_bytes *out, void *context, sl_error *err)
 {
     sl_job *job = context;
     sl_status rc = SL_OK;
 
     job->ready = true;
-    sl__wake_all(&job->room);
-    sl__buffer_free(&job->taken);
-    while (rc == SL_OK && job->submitted.size == 0 && !job->closing)
+    sl__wake_all(&job->changed);
+    drop(&job->taken);
+    while (rc == SL_OK && job->submitted.row.size == 0 && !job->closing)
         rc = sl__wait(&job->arrival, SL_FOREVER);
     job->taken = job->submitted;
-    job->submitted = (struct sl__buffer){0};
-    sl__wake_all(&job->room);
-    *out = sl__buffer_bytes(&job->taken);
+    job->submitted = (struct submission){0};
+    sl_semaphore_release(job->room);
+    *out = sl__buffer_bytes(&job->taken.row);
     return sl__explain(err, rc);
 }
 
@@ -81,6 +94,7 @@ static sl_status begin(sl_job *job, const char *path, const sl_job_opts *given, 
         .keep = opts->keep,
         .registry = opts->keep != SL_KEEP_NONE ? opts->registry : NULL,
         .read_samples = read_submitted,
+        .claim = &job->taken.claim,
         .on_line = opts->on_result ? pass_line_on : NULL,
         .context = job,
     };
@@ -125,8 +139,7 @@ static sl_status end(sl_summary **out, sl_job *job, sl_status rc, sl_error *err)
         rc = sl__no_memory(err);
     sl__summary_free(&job->summary);
     sl__job_free(job->job);
-    sl__buffer_free(&job->submitted);
-    sl__buffer_free(&job->taken);
+    sl_semaphore_close(job->room);
     free(job);
     return rc;
 }
@@ -158,25 +171,32 @@ static sl_status serve(void *context, sl_error *err)
     if (sl__run(&job->summary, job->job, &job->run, err) != SL_OK)
         job->outcome = *err;
     job->ended = true;
-    sl__wake_all(&job->room);
+    drop(&job->submitted);
+    drop(&job->taken);
+    sl_semaphore_release(job->room);
+    sl__wake_all(&job->changed);
     return SL_OK;
 }
 
 sl_status sl_job_open(sl_job **out, const char *path, const sl_job_opts *opts, sl_error *err)
 {
-    sl_job *job = calloc(1, sizeof *job);
+    if (!out)
+        return sl_fail(err, SL_EINVAL, "sl_job_open() needs a place for the job");
 
+    sl_job *job = calloc(1, sizeof *job);
     *out = NULL;
     if (!job)
         return sl__no_memory(err);
 
     sl_status rc = begin(job, path, opts, true, err);
     if (rc == SL_OK)
+        rc = sl_semaphore_open(&job->room, 1, err);
+    if (rc == SL_OK)
         rc = sl__scope_open_detached(&job->scope, err);
     if (rc == SL_OK)
         rc = sl_scope_spawn(job->scope, serve, job, err);
     while (rc == SL_OK && !job->ready && !job->ended)
-        rc = sl__explain(err, sl__wait(&job->room, SL_FOREVER));
+        rc = sl__explain(err, sl__wait(&job->changed, SL_FOREVER));
     if (rc == SL_OK && job->ended)
         rc = sl__error_copy(err, &job->outcome);
     if (rc == SL_OK) {
@@ -189,29 +209,75 @@ sl_status sl_job_open(sl_job **out, const char *path, const sl_job_opts *opts, s
     return end(NULL, job, rc, err);
 }
 
-sl_status sl_job_submit(sl_job *job, sl_bytes sample, sl_deadline deadline, sl_error *err)
+static sl_status submit(sl_job *job, sl_bytes sample, struct sl__claim *claim, sl_deadline deadline,
+                        sl_error *err)
 {
     sl_status rc = sl__require_task(err);
 
-    if (rc == SL_OK && (sample.size == 0 || !memchr(sample.data, '{', sample.size)))
-        return sl_fail(err, SL_EINVAL, "a sample must be a JSON object");
-    while (rc == SL_OK && job->submitted.size > 0 && !job->ended)
-        rc = sl__explain(err, sl__wait(&job->room, deadline));
-    if (rc != SL_OK || job->ended)
-        return rc != SL_OK ? rc : sl__error_copy(err, &job->outcome);
+    if (rc == SL_OK && (!job || !sample.data || !memchr(sample.data, '{', sample.size)))
+        return sl_fail(err, SL_EINVAL, "a submission needs a job, and a JSON object as its sample");
+    if (rc == SL_OK)
+        rc = sl__explain(err, sl_semaphore_acquire(job->room, deadline));
+    if (rc != SL_OK)
+        return rc;
 
-    char *line = sl__buffer_reserve(&job->submitted, sample.size + 1);
+    char *line = job->ended ? NULL : sl__buffer_reserve(&job->submitted.row, sample.size + 1);
     if (!line) {
-        sl__buffer_free(&job->submitted);
-        return sl__no_memory(err);
+        drop(&job->submitted);
+        sl_semaphore_release(job->room);
+        return job->ended ? sl__error_copy(err, &job->outcome) : sl__no_memory(err);
     }
     /* In JSON, a newline is only ever white space, as a carriage return is. */
     for (size_t i = 0; i < sample.size; i++)
         line[i] = (char)(sample.data[i] == '\n' ? '\r' : sample.data[i]);
     line[sample.size] = '\n';
-    sl__buffer_commit(&job->submitted, sample.size + 1);
+    sl__buffer_commit(&job->submitted.row, sample.size + 1);
+    job->submitted.claim = sl__claim_hold(claim);
     sl__wake_one(&job->arrival);
     return SL_OK;
+}
+
+sl_status sl_job_submit(sl_job *job, sl_bytes sample, sl_deadline deadline, sl_error *err)
+{
+    return submit(job, sample, NULL, deadline, err);
+}
+
+/* A row gets no result only if the job stops. */
+static sl_status await_outcome(sl_job *job, sl_deadline deadline, sl_error *err)
+{
+    sl_status rc = SL_OK;
+
+    while (rc == SL_OK && !job->ended)
+        rc = sl__wait(&job->changed, deadline);
+    return rc == SL_OK ? sl__error_copy(err, &job->outcome) : sl__explain(err, rc);
+}
+
+sl_status sl_job_grade(sl_bytes *out, sl_job *job, sl_bytes sample, sl_deadline deadline,
+                       sl_error *err)
+{
+    if (!out)
+        return sl_fail(err, SL_EINVAL, "sl_job_grade() needs a place for its result");
+    *out = (sl_bytes){0};
+    if (job && job->job->repeat > 1)
+        return sl_fail(err, SL_EINVAL, "the job has `repeat`, so a sample has no single result");
+
+    struct sl__claim *claim = sl__claim_make();
+    if (!claim)
+        return sl__no_memory(err);
+
+    sl_status rc = submit(job, sample, claim, deadline, err);
+    if (rc == SL_OK)
+        rc = sl__explain(err, sl__claim_await(claim, deadline));
+    if (rc == SL_OK)
+        rc = sl__explain(err, claim->line.status);
+    if (rc == SL_OK && claim->line.size == 0)
+        rc = await_outcome(job, deadline, err);
+    if (rc == SL_OK) {
+        *out = sl__buffer_bytes(&claim->line);
+        claim->line = (struct sl__buffer){0};
+    }
+    sl__claim_release(claim);
+    return rc;
 }
 
 sl_status sl_job_close(sl_summary **out, sl_job *job, sl_error *err)
@@ -220,6 +286,8 @@ sl_status sl_job_close(sl_summary **out, sl_job *job, sl_error *err)
         *out = NULL;
     if (!job)
         return SL_OK;
+    if (sl__require_task(err) != SL_OK)
+        return SL_EINVAL;
     job->closing = true;
     sl__wake_one(&job->arrival);
     if (sl_scope_wait(job->scope, SL_FOREVER) != SL_OK)

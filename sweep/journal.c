@@ -14,7 +14,7 @@ struct entry {
     struct sl__link link;
     struct sl__record record;
     struct sl__result
-        result; /* only what it holds itself, its label and its ledger are still there */
+        result; /* only what it holds itself, its label, ledger and claim are still there */
     bool has_files;
     bool was_kept;
     char label[];
@@ -27,6 +27,7 @@ struct batch {
 
 static void free_entry(struct entry *entry)
 {
+    sl__claim_release(entry->result.who.claim);
     sl__record_free(&entry->record);
     free(entry);
 }
@@ -39,16 +40,18 @@ sl_status sl__journal_add(struct sl__journal *journal, const struct sl__result *
 
     if (!entry)
         return sl__no_memory(err);
+    entry->result = *result;
+    sl__claim_hold(result->who.claim);
     if (sl__record_make(&entry->record, result, journal->folder != NULL, err) != SL_OK) {
         free_entry(entry);
         return SL_ENOMEM;
     }
-    entry->result = *result;
     entry->result.label = memcpy(entry->label, result->label, label_size);
     entry->has_files = result->files != NULL;
     entry->was_kept = result->kept != NULL;
 
     sl__list_append(&journal->entries, &entry->link);
+    journal->claimed |= result->who.claim != NULL;
     journal->backlog_bytes += sizeof *entry + entry->record.line.size;
     for (size_t i = 0; i < SL_COUNT(entry->record.logs); i++)
         journal->backlog_bytes += entry->record.logs[i].contents.size;
@@ -121,8 +124,11 @@ static void announce(sl_sink *sink, const struct sl__result *result)
 /* What is stored is counted, even after its listener has failed. */
 static sl_status publish(struct sl__journal *journal, const struct entry *entry, sl_error *err)
 {
+    struct sl__claim *claim = entry->result.who.claim;
     sl_status rc = count(journal->summary, &entry->result, err);
 
+    if (claim)
+        sl__buffer_append(&claim->line, entry->record.line.data, entry->record.line.size);
     journal->published++;
     journal->summary->kept += entry->was_kept;
     announce(journal->sink, &entry->result);
@@ -167,8 +173,8 @@ sl_status sl__journal_serve(void *context, sl_error *err)
             continue;
         }
         rc = flush(journal, err);
-        /* A listener is waiting for each line, so then nothing is put off. */
-        if (rc == SL_OK && !journal->ended && !journal->on_line &&
+        /* Where someone waits for each line, nothing is put off. */
+        if (rc == SL_OK && !journal->ended && !journal->on_line && !journal->claimed &&
             journal->backlog_bytes <= MOST_BACKLOG_BYTES)
             sl__wait(&journal->hurry, sl_after_ms(BATCH_PAUSE_MS));
     }

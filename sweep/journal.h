@@ -22,6 +22,7 @@ struct sl__journal {
     uint64_t published;
     bool ended;
     bool broken;
+    bool claimed; /* some result had a claim */
     struct sl__waiters arrival, hurry, room;
 };
 

@@ -2,6 +2,7 @@
 #ifndef SL_SWEEP_RESULT_H
 #define SL_SWEEP_RESULT_H
 
+#include "sweep/claim.h"
 #include "sweep/summary.h"
 
 #include <sandloop/agent.h>
@@ -12,6 +13,7 @@ struct sl__identity {
     size_t variant; /* that ledger's index */
     struct sl__attempt_key key;
     const struct sl__value *tag; /* of a streamed row, or NULL */
+    struct sl__claim *claim;     /* likewise */
 };
 
 struct sl__case_count {

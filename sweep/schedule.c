@@ -77,8 +77,11 @@ static sl_status run_attempt(void *context, sl_error *err)
     struct sl__schedule *schedule = ticket->schedule;
     struct sl__identity *who = &ticket->who;
     bool is_first = !sl__ledger_mark(who->ledger, who->key).verdict;
+
+    sl__claim_assign(who->claim, sl__current_task());
     sl_status rc = sl__attempt(&ticket->result, &schedule->sweep->stages[who->variant],
                                schedule->slots, ticket->sample, *who, err);
+    sl__claim_assign(who->claim, NULL);
 
     if (rc == SL_OK)
         rc = sl__journal_add(&schedule->sweep->journal, &ticket->result, err);
@@ -86,6 +89,7 @@ static sl_status run_attempt(void *context, sl_error *err)
         rc = watch_errors(schedule, &ticket->result, is_first, err);
     sl__result_free(&ticket->result);
     sl__sample_release(ticket->sample);
+    sl__claim_release(who->claim);
     free(ticket);
     sl_semaphore_release(schedule->slots);
     sl_semaphore_release(schedule->live);
@@ -110,11 +114,13 @@ sl_status sl__schedule_admit(struct sl__schedule *schedule, struct sl__sample *s
         return sl__no_memory(err);
     *ticket = (struct ticket){schedule, sample, who};
     rc = sl_scope_spawn(schedule->scope, run_attempt, ticket, err);
-    if (rc == SL_OK)
-        sample->holders++;
-    else
+    if (rc != SL_OK) {
         free(ticket);
-    return rc;
+        return rc;
+    }
+    sample->holders++;
+    sl__claim_hold(who.claim);
+    return SL_OK;
 }
 
 static sl_status dispatch(void *context, sl_error *err)

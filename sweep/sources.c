@@ -115,11 +115,14 @@ static sl_status admit_row(void *context, struct sl__row_line *line, sl_error *e
 {
     const struct walk *walk = context;
     const struct sl__stage *stage = walk->sweep->stages;
+    struct sl__claim *claim = walk->sweep->opts->claim ? *walk->sweep->opts->claim : NULL;
     struct sl__identity who = {
-        walk->sweep->ledgers, 0, {SL_NO_TASK}, sl__value_get(line->row, "tag")};
+        walk->sweep->ledgers, 0, {SL_NO_TASK}, sl__value_get(line->row, "tag"), claim};
     const struct sl__value *id = NULL;
     const struct sl__task *task = NULL;
 
+    if (claim && claim->withdrawn)
+        return SL_OK;
     if (!line->row || sl__data_identify(&id, &task, stage->data, line->row, &line->problem))
         return refuse_row(walk->sweep, who, &line->problem, err);
 

@@ -3,6 +3,7 @@
 #ifndef SANDLOOP_JOB_H
 #define SANDLOOP_JOB_H
 
+#include <sandloop/files.h>
 #include <sandloop/keep.h>
 
 /**
@@ -32,9 +33,7 @@ typedef struct sl_job_opts {
     void *context;
 } sl_job_opts;
 
-/* clang-format off */
-#define SL_JOB_OPTS_INIT {.size = sizeof(sl_job_opts)}
-/* clang-format on */
+#define SL_JOB_OPTS_INIT SL_SIZED_(sl_job_opts)
 
 typedef struct sl_summary {
     uint64_t attempts; /**< the sum of the next four */
@@ -46,15 +45,16 @@ typedef struct sl_summary {
     const char *json; /**< all of it: the text of summary.json */
 } sl_summary;
 
-/** Accepts NULL. */
+/** Does not wait. Frees `summary`. Accepts NULL. */
 SL_API void sl_summary_free(sl_summary *summary);
 
 /**
  * Run the job in the file at `path`, or resume it if its folder has results. Waits.
  *
  * Returns SL_OK once every attempt has a verdict, even if some are `error`: look at that count.
- * Whatever the status, *out is either NULL or the summary of what finished, which the caller frees.
- * It is never NULL after SL_OK. `out` and `opts` may be NULL.
+ * Whatever the status, *out is either NULL or the summary of what finished, and it is never
+ * NULL after SL_OK. The caller owns *out, and ends it with sl_summary_free(). `out` and `opts` may
+ * be NULL.
  */
 SL_API sl_status sl_job_run(sl_summary **out, const char *path, const sl_job_opts *opts,
                             sl_error *err);
@@ -70,16 +70,24 @@ SL_API sl_status sl_job_open(sl_job **out, const char *path, const sl_job_opts *
                              sl_error *err);
 
 /**
- * Submit a sample: one JSON object, which is copied. Its result has its field "tag", and one that
+ * Submit a sample: one JSON object. Its result has its field "tag", and one that
  * the job cannot use gets the verdict `error`. Waits while the job is busy. After a failure it was
- * not taken; if the job has stopped, the error says why.
+ * not taken; if the job has stopped, the error says why. Copies `sample`.
  */
 SL_API sl_status sl_job_submit(sl_job *job, sl_bytes sample, sl_deadline deadline, sl_error *err);
 
 /**
- * Wait for the results of all that was submitted, free the job, and return as sl_job_run() does.
- * After cancellation it ends those attempts instead. Other calls on it must have returned.
- * Accepts NULL.
+ * Submit a sample, and get its own result line, which `on_result` hears too. Waits. Cancellation or
+ * `deadline` ends its attempt, which then has no result. A job with `repeat` is SL_EINVAL.
+ * The caller owns *out, and ends it with sl_file_free(); on failure it is empty.
+ */
+SL_API sl_status sl_job_grade(sl_bytes *out, sl_job *job, sl_bytes sample, sl_deadline deadline,
+                              sl_error *err);
+
+/**
+ * Waits for the results of all that was submitted, and returns as sl_job_run() does. After
+ * cancellation it ends those attempts instead. Other calls on it must have returned. Frees `job`.
+ * The caller owns *out. Either may be NULL.
  */
 SL_API sl_status sl_job_close(sl_summary **out, sl_job *job, sl_error *err);
 

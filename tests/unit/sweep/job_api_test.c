@@ -132,6 +132,114 @@ static void a_cancelled_listener_still_hears_what_was_stored(void)
     assert_int_equal(heard, 2);
 }
 
+struct grading {
+    sl_job *job;
+    int number;
+};
+
+static sl_status grade_a_number(void *context, sl_error *err)
+{
+    const struct grading *grading = context;
+    char sample[64], printed[64];
+    sl_bytes line;
+
+    snprintf(sample, sizeof sample, "{\"program\": \"echo %d\"}", grading->number);
+    snprintf(printed, sizeof printed, "\"stdout\":\"%d\\n\"", grading->number);
+    assert_int_equal(sl_job_grade(&line, grading->job, sl__text(sample), soon(), err), SL_OK);
+    assert_contains(line.data, printed);
+    sl_file_free(line);
+    return SL_OK;
+}
+
+static void each_caller_gets_its_own_result(void)
+{
+    sl_job_opts opts = {sizeof opts, .overrides = in_shell, .jobs = 3};
+    struct grading gradings[30];
+    sl_summary *summary;
+    sl_scope *scope;
+    sl_bytes line;
+    sl_job *job;
+    sl_error err;
+
+    assert_ok(sl_job_open(&job, TRAINER, &opts, &err));
+    assert_ok(sl_scope_open(&scope, &err));
+    for (size_t i = 0; i < SL_COUNT(gradings); i++) {
+        gradings[i] = (struct grading){job, (int)i};
+        assert_ok(sl_scope_spawn(scope, grade_a_number, &gradings[i], &err));
+    }
+    assert_ok(sl_job_grade(&line, job, sl__text("{not JSON"), soon(), &err));
+    assert_contains(line.data, "\"bad_row\"");
+    sl_file_free(line);
+    assert_ok(sl_scope_close(scope, &err));
+    assert_ok(sl_job_close(&summary, job, &err));
+    assert_true(summary->passed == SL_COUNT(gradings) && summary->error == 1);
+    sl_summary_free(summary);
+}
+
+static sl_status grade_in_vain(void *job, sl_error *err)
+{
+    sl_bytes line;
+    sl_status rc = sl_job_grade(&line, job, sl__text("{\"program\": \"sleep 600\"}"), soon(), err);
+
+    assert_null(line.data);
+    assert_int_not_equal(rc, SL_OK);
+    return rc;
+}
+
+/* With one slot, they are withdrawn while they run, wait for that slot, and wait to be read. */
+static void a_withdrawn_sample_has_no_result_and_the_job_goes_on(void)
+{
+    sl_job_opts opts = {sizeof opts, .overrides = in_shell, .jobs = 1};
+    sl_summary *summary;
+    sl_scope *scope;
+    sl_job *job;
+    sl_error err;
+
+    assert_ok(sl_job_open(&job, TRAINER, &opts, &err));
+    for (uint64_t pause_ms = 0; pause_ms < 100; pause_ms = 2 * pause_ms + 1) {
+        assert_ok(sl_scope_open(&scope, &err));
+        for (int i = 0; i < 5; i++)
+            assert_ok(sl_scope_spawn(scope, grade_in_vain, job, &err));
+        sl_sleep_until(sl_after_ms(pause_ms));
+        sl_scope_cancel(scope);
+        assert_ok(sl_scope_close(scope, &err));
+    }
+    assert_ok(grade_a_number(&(struct grading){job, 7}, &err));
+    assert_ok(sl_job_close(&summary, job, &err));
+    assert_true(summary->attempts == 1 && summary->passed == 1);
+    sl_summary_free(summary);
+}
+
+static void callers_hear_why_the_job_has_stopped(void)
+{
+    sl_job_opts opts = {sizeof opts, .overrides = in_shell, .jobs = 2, .on_result = refuse_line};
+    sl_scope *scopes[6];
+    sl_job *job;
+    sl_error err;
+
+    assert_ok(sl_job_open(&job, TRAINER, &opts, &err));
+    assert_ok(sl_job_submit(job, sl__text("{\"program\": \"true\"}"), soon(), &err));
+    for (size_t i = 0; i < SL_COUNT(scopes); i++) {
+        assert_ok(sl_scope_open(&scopes[i], &err));
+        assert_ok(sl_scope_spawn(scopes[i], grade_in_vain, job, &err));
+    }
+    for (size_t i = 0; i < SL_COUNT(scopes); i++)
+        assert_status(sl_scope_close(scopes[i], &err), SL_ECLOSED);
+    assert_status(sl_job_close(NULL, job, &err), SL_ECLOSED);
+}
+
+static void a_job_that_repeats_has_no_single_result(void)
+{
+    sl_job_opts opts = {sizeof opts, .overrides = (const char *[]){"repeat=2", NULL}};
+    sl_bytes line;
+    sl_job *job;
+    sl_error err;
+
+    assert_ok(sl_job_open(&job, TRAINER, &opts, &err));
+    assert_status(sl_job_grade(&line, job, sl__text("{}"), soon(), &err), SL_EINVAL);
+    assert_ok(sl_job_close(NULL, job, &err));
+}
+
 static void a_bad_job_does_not_open(void)
 {
     sl_job_opts opts = {sizeof opts, .tasks = "/nonexistent"};
@@ -153,6 +261,10 @@ int main(void)
         task_test(a_busy_job_holds_submissions_back_and_can_be_cancelled),
         task_test(a_listener_that_fails_stops_the_job),
         task_test(a_cancelled_listener_still_hears_what_was_stored),
+        task_test(each_caller_gets_its_own_result),
+        task_test(a_withdrawn_sample_has_no_result_and_the_job_goes_on),
+        task_test(callers_hear_why_the_job_has_stopped),
+        task_test(a_job_that_repeats_has_no_single_result),
         task_test(a_bad_job_does_not_open),
     };
 
