@@ -1,0 +1,15 @@
+"""Where the programs of examples/embed are, and the client that bench/ has for the service."""
+
+import os
+import sys
+from pathlib import Path
+
+from conftest import REPO
+
+sys.path.append(str(REPO / "bench"))
+
+import service_load
+
+__all__ = ["EXAMPLES", "service_load"]
+
+EXAMPLES = Path(os.environ.get("SANDLOOP", REPO / "build/sandloop")).parent / "examples/embed"
