@@ -1,5 +1,7 @@
 #include "net/lines.h"
 
+#include "runtime/line.h"
+
 static sl_bytes without_cr(sl_bytes line)
 {
     if (line.size > 0 && line.data[line.size - 1] == '\r')
@@ -13,21 +15,19 @@ sl_status sl__json_lines_next(sl_bytes *line, struct sl__json_lines *lines, sl_b
 
     *line = sl__text("");
     while (line->size == 0 && input->size > 0) {
-        const char *newline = memchr(input->data, '\n', input->size);
-        sl_bytes part = {input->data, newline ? (size_t)(newline - input->data) : input->size};
+        struct sl__line part = sl__take_line(input);
 
         if (lines->handed_out)
             sl__json_lines_free(lines);
-        if (part.size > limit - lines->partial.size)
+        if (part.text.size > limit - lines->partial.size)
             return SL_ELIMIT;
-        if (!newline || lines->partial.size > 0) {
-            if (sl__buffer_append(&lines->partial, part.data, part.size) != SL_OK)
+        if (!part.ended || lines->partial.size > 0) {
+            if (sl__buffer_append(&lines->partial, part.text.data, part.text.size) != SL_OK)
                 return lines->partial.status;
-            lines->handed_out = newline != NULL;
+            lines->handed_out = part.ended;
         }
-        if (newline)
-            *line = without_cr(lines->handed_out ? sl__buffer_bytes(&lines->partial) : part);
-        *input = sl__bytes_after(*input, newline ? part.size + 1 : part.size);
+        if (part.ended)
+            *line = without_cr(lines->handed_out ? sl__buffer_bytes(&lines->partial) : part.text);
     }
     return SL_OK;
 }

@@ -14,7 +14,7 @@ struct sl__json_lines {
 };
 
 /* Take the next line from the front of *input. *line is empty once *input is used up; otherwise it
- * is borrowed from *input or `lines` until the next call. Returns SL_OK, SL_ELIMIT or SL_ENOMEM. */
+ * is borrowed from *input or `lines` until the next call. SL_ELIMIT and SL_ENOMEM are final. */
 sl_status sl__json_lines_next(sl_bytes *line, struct sl__json_lines *lines, sl_bytes *input);
 
 /* At the end of the body: a last line that had no newline, or nothing. */
