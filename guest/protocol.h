@@ -58,7 +58,8 @@ static inline int sl__is_about_tunnel(unsigned message)
 
 enum {
     SL__REFUSED_HEAD = 5,
-    SL__ENDED_SIZE = 21
+    SL__ENDED_SIZE = 21,
+    SL__ENDED_WARM = 1 << 16, /* added to the number of a command that was the parent's fork */
 };
 
 enum sl__refusal {
@@ -85,6 +86,7 @@ enum sl__guest_ending {
 /* Numbers in fields are decimal, and flags are empty. */
 enum sl__setup_field {
     SL__SETUP_WORKDIR = 'w',
+    SL__SETUP_SPARE_WORKDIR = 's', /* one that exists keeps its owner */
     SL__SETUP_ENV = 'e',
     SL__SETUP_USER = 'u', /* the default user; without it, the guest never changes user */
     SL__SETUP_TTL_MS = 't',

@@ -41,7 +41,7 @@ static void finish(struct command *command, struct report report)
     forward_last(command, PIPE_STDOUT);
     forward_last(command, PIPE_STDERR);
     sl__store_le(payload, report.ending, 1);
-    sl__store_le(payload + 1, (uint64_t)report.number, 4);
+    sl__store_le(payload + 1, (uint64_t)report.number | (command->is_warm ? SL__ENDED_WARM : 0), 4);
     sl__store_le(payload + 5, now_us() - command->started_us, 8);
     sl__store_le(payload + 13, report.cpu_wait_us, 8);
     outbox_send(SL__ENDED, command->id, payload, sizeof payload);

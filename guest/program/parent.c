@@ -1,4 +1,5 @@
-/* The first process of a warm parent's sandbox. It starts that Python, and again if it dies.
+/* The first process of a warm parent's sandbox. It starts that Python, and again if it dies
+ * or is stuck.
  *
  * The sandboxes that it serves are nested in this one, so that its forks can enter them. */
 #include "guest/frame.h"
@@ -15,6 +16,7 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 #define AS_TEXT(macro) AS_WRITTEN(macro)
@@ -35,7 +37,8 @@ enum {
 };
 
 enum {
-    RETRY_MS = 1000
+    RETRY_MS = 1000,
+    STUCK_MS = 3000,
 };
 
 static struct {
@@ -146,8 +149,22 @@ static void read_output(void)
     }
 }
 
-/* Returns true when Python becomes ready, and false when it dies or `patience_ms` pass in silence.
- * Until it `is_ready`, requests are dropped, so that their commands start cold at once. */
+/* It is stuck if a request was waiting at this look and the last, and it has not run in between. */
+static void kill_if_stuck(void)
+{
+    static struct timespec before;
+    struct timespec used = {0};
+    clockid_t clock;
+
+    if (poll(&(struct pollfd){parent.requests, POLLIN}, 1, 0) == 1 &&
+        clock_getcpuclockid(parent.python, &clock) == 0 && clock_gettime(clock, &used) == 0 &&
+        used.tv_sec == before.tv_sec && used.tv_nsec == before.tv_nsec)
+        kill(parent.python, SIGKILL);
+    before = used;
+}
+
+/* Returns true when Python becomes ready, and false when it dies. Until it `is_ready`, requests are
+ * dropped, so that their commands start cold at once, and `patience_ms` of silence is false too. */
 static bool attend(bool is_ready, int patience_ms)
 {
     for (char ignored[256];;) {
@@ -158,8 +175,11 @@ static bool attend(bool is_ready, int patience_ms)
             {parent.alive, POLLIN},
         };
 
-        if (poll(watched, COUNT(watched), patience_ms) == 0)
-            return false;
+        if (poll(watched, COUNT(watched), patience_ms) == 0) {
+            if (!is_ready)
+                return false;
+            kill_if_stuck();
+        }
         if (watched[0].revents && read(parent.channel, ignored, sizeof ignored) <= 0)
             _exit(0);
         /* A Python that has just become ready may have taken it first. */
@@ -206,7 +226,7 @@ _Noreturn void tend_parent(struct surroundings given)
     outbox_flush(parent.channel); /* READY */
     for (;;) {
         if (is_ready)
-            attend(true, -1);
+            attend(true, STUCK_MS);
         forget_python();
         if (!is_ready)
             attend(false, RETRY_MS);

@@ -94,7 +94,7 @@ static void furnish_container(void)
         write_text(AT_FDCWD, "/etc/hosts", SL__SANDBOX_HOSTS);
 }
 
-static bool make_folders(const char *workdir)
+static bool make_folders(const char *workdir, bool spared)
 {
     struct user user;
     const struct user *owner = settings.user ? &user : NULL;
@@ -107,6 +107,8 @@ static bool make_folders(const char *workdir)
     const char *home = owner ? user.home : getenv("HOME");
     if (home)
         make_folder(home, 0755, owner);
+    if (spared && access(workdir, F_OK) == 0)
+        owner = NULL;
     if (!make_folder(workdir, 0755, owner) || chdir(workdir) != 0)
         return refuse(surroundings.to_host, SL__REFUSED_OPTION, "make workdir %s", workdir);
     return true;
@@ -115,6 +117,7 @@ static bool make_folders(const char *workdir)
 bool set_up(sl_bytes fields)
 {
     const char *workdir = "/";
+    bool spared = false;
     const char *text;
 
     fields.data = memcpy(resize(NULL, fields.size + 1, 1), fields.data, fields.size); /* for good */
@@ -123,6 +126,8 @@ bool set_up(sl_bytes fields)
     for (char tag; (tag = sl__field_next(&text, &fields));) {
         if (tag == SL__SETUP_WORKDIR)
             workdir = text;
+        else if (tag == SL__SETUP_SPARE_WORKDIR)
+            spared = true;
         else if (tag == SL__SETUP_ENV)
             putenv((char *)text);
         else if (tag == SL__SETUP_USER)
@@ -137,7 +142,7 @@ bool set_up(sl_bytes fields)
     setenv("PATH", SL__SANDBOX_PATH, 0);
     while (environ[settings.variables])
         settings.variables++;
-    if (!make_folders(workdir))
+    if (!make_folders(workdir, spared))
         return false;
     renew();
     outbox_send(SL__READY, 0, NULL, 0);

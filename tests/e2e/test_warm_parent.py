@@ -135,7 +135,7 @@ print("colorsys" in sys.modules)"""
             process.kill()
 
 
-def test_a_stuck_parent_is_passed_over_and_takes_the_blame_for_a_timeout(sandloop):
+def test_a_stuck_parent_is_passed_over_takes_the_blame_for_a_timeout_and_is_replaced(sandloop):
     job = WARM | {
         "tasks": [{"id": "patient", "limit": 100}, {"id": "hasty", "limit": 1}],
         "run": ["python3", "-c", "{{code}}"],
@@ -156,7 +156,9 @@ def test_a_stuck_parent_is_passed_over_and_takes_the_blame_for_a_timeout(sandloo
             wait_until(lambda: status_of(stuck)["State"][0] == "T")
             submit("patient", "pass")
             submit("hasty", "import time; time.sleep(600)")
-            lines = map(json.loads, process.communicate()[0].splitlines())
+            lines = [json.loads(process.stdout.readline()) for _ in range(2)]
+            wait_until(lambda: (find_parent(process) or [stuck])[0] != stuck)
+            assert "started cold" in process.communicate()[1]
         finally:
             process.kill()
     seen = {line["task"]: (line["verdict"], line["starved"]) for line in lines}
