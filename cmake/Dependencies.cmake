@@ -18,7 +18,7 @@ if(NOT PKG_CONFIG_FOUND)
     sl_missing(pkg-config pkg-config)
 endif()
 
-set(SL_LEAST_LIBUV 1.40)
+set(SL_LEAST_LIBUV 1.44.2)
 sl_require(libuv libuv>=${SL_LEAST_LIBUV} libuv1-dev)
 sl_require(libarchive libarchive libarchive-dev)
 sl_require(libyaml yaml-0.1 libyaml-dev)

@@ -33,5 +33,5 @@ foreach(library sandloop_static sandloop_shared)
 endforeach()
 
 # A project that has these sources inside it has no libsandloop.so to ship.
-add_library(sandloop::sandloop ALIAS sl_sweep)
+add_library(sandloop::sandloop ALIAS sandloop_static)
 add_library(sandloop::static ALIAS sandloop_static)

@@ -1,15 +1,14 @@
-"""What the build promises: layers that hold, and a binary that is safe to switch stacks in."""
+"""What the build promises: layers that hold, stacks that are safe to switch, and good manners."""
 
 import json
 import os
 import subprocess
-from pathlib import Path
 
 import pytest
 from conftest import REPO
+from installs import BUILD, MINIMAL, output
 
 LAYERS = "runtime formats feedback net guest sandbox providers agent sweep cli".split()
-BUILD = Path(os.environ.get("SANDLOOP", REPO / "build/sandloop")).parent
 
 
 def compiles(layer, header, folder):
@@ -55,3 +54,40 @@ def test_no_support_for_shadow_stacks_is_claimed(binary, tmp_path):
     subprocess.check_call(["cc", protect, "-c", REPO / "runtime/switch.S", "-o", switch])
     for path in binary, switch:
         assert not {"SHSTK", "GCS"} & set(readelf("--notes", path).replace(",", " ").split())
+
+
+@pytest.mark.release
+def test_a_missing_library_is_named_with_its_package(tmp_path):
+    done = subprocess.run(
+        ["cmake", "-G", "Ninja", "-S", REPO, "-B", tmp_path],
+        env=os.environ | {"PKG_CONFIG_LIBDIR": str(tmp_path), "PKG_CONFIG_PATH": ""},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 1
+    assert "install libuv1-dev" in " ".join(done.stderr.split())
+
+
+@pytest.mark.release
+def test_a_parent_project_gets_the_library_and_none_of_our_settings(tmp_path):
+    """Only the parent's own file is compiled: the examples link the same target in this build."""
+    (tmp_path / "CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.20)
+        project(parent C)
+        add_subdirectory("{REPO}" sandloop)
+        add_executable(meter "{MINIMAL}") # bench/ has a target of that name
+        target_link_libraries(meter PRIVATE sandloop::sandloop)
+    """)
+    build = tmp_path / "build"
+    output("cmake", "-G", "Ninja", "-S", tmp_path, "-B", build)
+    assert "CMAKE_BUILD_TYPE:STRING=\n" in (build / "CMakeCache.txt").read_text()
+    assert not (build / "compile_commands.json").exists()
+    assert not (build / "CPackConfig.cmake").exists()
+    output("cmake", "--install", build, "--prefix", tmp_path / "prefix")
+    assert not (tmp_path / "prefix").exists()
+
+    steps = output("ninja", "-C", build, "-t", "commands", "meter").splitlines()
+    [compiling] = [step for step in steps if step.endswith(MINIMAL.name)]
+    assert "-Wconversion" not in compiling
+    assert "libsandloop.a" in steps[-1]
+    output("sh", "-c", compiling, cwd=build)
