@@ -10,6 +10,7 @@ sys.path.append(str(REPO / "bench"))
 
 import service_load
 
-__all__ = ["EXAMPLES", "service_load"]
+__all__ = ["BUILD", "EXAMPLES", "service_load"]
 
-EXAMPLES = Path(os.environ.get("SANDLOOP", REPO / "build/sandloop")).parent / "examples/embed"
+BUILD = Path(os.environ.get("SANDLOOP", REPO / "build/sandloop")).parent
+EXAMPLES = BUILD / "examples/embed"

@@ -1,10 +1,12 @@
-"""The two small programs of examples/embed."""
+"""The library inside a host, through the two small programs of examples/embed."""
 
+import re
 import resource
 import subprocess
 
+import pytest
 from conftest import HANG_SECONDS, REPO
-from embed_support import EXAMPLES
+from embed_support import BUILD, EXAMPLES
 
 
 def run(program, stdin="", **options):
@@ -56,3 +58,12 @@ def test_the_poll_host_refuses_a_long_line():
     done = run("poll_host", ":" + " " * 4095 + "\n" + "x" * 4097)
     assert (done.returncode, done.stdout) == (1, "1 ended: exit code 0\n")
     assert done.stderr == "line 2: longer than 4096 bytes\n"
+
+
+@pytest.mark.release  # sanitizers add variables of their own
+def test_the_library_has_no_process_wide_variables():
+    table = subprocess.check_output(["objdump", "-t", BUILD / "libsandloop.a"], text=True)
+    writable = re.findall(
+        r" \.(t?data|t?bss)(?:\.rel|\.rel\.local)?\t\w+ (?:\.hidden )?(\w\S*)", table
+    )
+    assert writable == [("tbss", "current")]

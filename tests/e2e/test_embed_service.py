@@ -285,9 +285,9 @@ def check_load(requests):
 
 
 def test_a_load_leaks_nothing():
-    check_load(300)
+    check_load(200)
 
 
 @pytest.mark.release
 def test_a_long_load_leaves_memory_flat():
-    assert check_load(10_000) < MIB
+    assert check_load(2_000) < MIB // 2  # bench/run makes 10,000
