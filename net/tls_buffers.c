@@ -14,7 +14,7 @@
 #ifdef MBEDTLS_SSL_DTLS_CONNECTION_ID
 #define IF_CID(pointer) pointer
 #else
-#define IF_CID(pointer) NULL
+#define IF_CID(pointer)
 #endif
 
 enum {
@@ -46,7 +46,7 @@ static struct direction outgoing(mbedtls_ssl_context *ssl)
 static void take_away(struct sl__tls_remnant *remnant, struct direction direction)
 {
     memcpy(remnant->counter, *direction.buffer, sizeof remnant->counter);
-    for (size_t i = 0; i < SL_TLS_BUFFER_POINTERS && direction.pointers[i]; i++) {
+    for (size_t i = 0; i < SL_TLS_BUFFER_POINTERS; i++) {
         remnant->offsets[i] = (uint8_t)(*direction.pointers[i] - *direction.buffer);
         *direction.pointers[i] = NULL;
     }
@@ -58,7 +58,7 @@ static void put_back(struct direction direction, const struct sl__tls_remnant *r
                      unsigned char *buffer)
 {
     memcpy(buffer, remnant->counter, sizeof remnant->counter);
-    for (size_t i = 0; i < SL_TLS_BUFFER_POINTERS && direction.pointers[i]; i++)
+    for (size_t i = 0; i < SL_TLS_BUFFER_POINTERS; i++)
         *direction.pointers[i] = buffer + remnant->offsets[i];
     *direction.buffer = buffer;
 }

@@ -9,7 +9,11 @@
 #include <stdint.h>
 
 enum {
+#ifdef MBEDTLS_SSL_DTLS_CONNECTION_ID
     SL_TLS_BUFFER_POINTERS = 6
+#else
+    SL_TLS_BUFFER_POINTERS = 5
+#endif
 };
 
 /* What has to outlast one buffer. */

@@ -4,6 +4,7 @@
 Each is NAME.pem with NAME.key. `ca` signs all but `other-ca`, and `stranger`, which that signs.
 """
 
+import ssl
 import subprocess
 import sys
 from pathlib import Path
@@ -54,6 +55,16 @@ def make_certificates(folder: Path) -> None:
     issue("stranger", LOOPBACK, ca="other-ca")
     issue("wrong-host", "DNS:elsewhere.test,DNS:127.0.0.1,IP:127.0.0.2")
     issue("expired", LOOPBACK, dates="-startdate 20200101000000Z -enddate 20200102000000Z")
+
+
+def server_context(cert: Path, key: Path, client_ca: Path | None = None) -> ssl.SSLContext:
+    """With `client_ca`, clients must show a certificate that it signed."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(cert, key)
+    if client_ca:
+        context.load_verify_locations(client_ca)
+        context.verify_mode = ssl.CERT_REQUIRED
+    return context
 
 
 if __name__ == "__main__":

@@ -35,6 +35,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from background import Background
+from certificates import server_context
 from wire import Channel, Framing, Head, Relay, TlsChannel, read_head
 
 BROKEN = (OSError, EOFError, ValueError)
@@ -351,16 +352,6 @@ async def drain(server: Channel, framing: Framing) -> None:
     if framing != "until-eof":
         with contextlib.suppress(asyncio.TimeoutError):
             await asyncio.wait_for(Relay(server).run(framing), DRAIN_SECONDS)
-
-
-def server_context(cert: Path, key: Path, client_ca: Path | None = None) -> ssl.SSLContext:
-    """With `client_ca`, clients must show a certificate that it signed."""
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(cert, key)
-    if client_ca:
-        context.load_verify_locations(client_ca)
-        context.verify_mode = ssl.CERT_REQUIRED
-    return context
 
 
 class FaultProxy(Background):

@@ -23,7 +23,7 @@ from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
-from fault_proxy import server_context
+from certificates import server_context
 
 
 class Handler(BaseHTTPRequestHandler):

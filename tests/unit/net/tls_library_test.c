@@ -22,6 +22,8 @@ static void the_headers_are_those_of_the_library(void **state SL_UNUSED)
 
 static void each_version_of_tls_is_spoken_and_resumed(void)
 {
+    const char *const versions[] = {NEWEST_TLS, "TLSv1.2"};
+
     for (int old = 0; old < 2; old++) {
         struct server server =
             mock_start((struct mock_opts){.certificate = "server", .only_tls12 = old});
@@ -32,7 +34,7 @@ static void each_version_of_tls_is_spoken_and_resumed(void)
         assert_ok(sl__http_call(&response, http, &request, soon(), &err));
         sl__http_response_free(&response);
         assert_int_equal(mock_count(http, "resumed", 0), 1);
-        assert_int_equal(mock_count(http, old ? "TLSv1.2" : NEWEST_TLS, 0), 2);
+        assert_int_equal(mock_count(http, versions[old], 0), 2);
         sl__http_close(http);
         server_stop(&server);
     }
