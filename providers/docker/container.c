@@ -114,14 +114,24 @@ sl_status sl__container_start(struct sl__container *container, sl_deadline deadl
 }
 
 /* The image's user if it has one, since its files are laid out for that user; but not root. */
-static const char *default_user(const struct sl__image *image)
+static const char *default_user(const struct sl__image *image, const sl_sandbox_opts *opts)
 {
+    if (sl__takes_image_defaults(opts))
+        return *image->user ? image->user : "root";
+
     size_t length = strcspn(image->user, ":");
     sl_bytes name = {image->user, length};
     bool is_root = length == 0 || sl__bytes_equal(name, sl__text("root")) ||
                    sl__bytes_equal(name, sl__text("0"));
 
     return is_root ? ID_PAIR(SL__SANDBOX_ID) : image->user;
+}
+
+static const char *default_workdir(const struct sl__image *image, const sl_sandbox_opts *opts)
+{
+    if (sl__takes_image_defaults(opts))
+        return *image->workdir == '/' ? image->workdir : "/";
+    return SL__DEFAULT_WORKDIR;
 }
 
 static sl_status boot(struct sl__container *container, sl_deadline deadline, sl_error *err)
@@ -139,8 +149,8 @@ static sl_status boot(struct sl__container *container, sl_deadline deadline, sl_
         if (!image)
             return sl__with_fault(err, SL_FAULT_REJECTED,
                                   sl_fail(err, SL_EIMAGE_NOT_FOUND, "the image has been removed"));
-        container->box.workdir = opts->workdir ? opts->workdir : SL__DEFAULT_WORKDIR;
-        container->box.user = opts->user ? opts->user : default_user(image);
+        container->box.workdir = opts->workdir ? opts->workdir : default_workdir(image, opts);
+        container->box.user = opts->user ? opts->user : default_user(image, opts);
     }
     return sl__uses_engine_exec(opts) ? sl__engine_mode_boot(container, image, deadline, err)
                                       : sl__guest_mode_boot(container, image, deadline, err);

@@ -56,6 +56,7 @@ extern const char *const sl__docker_options[];
 sl_status sl__docker_check(void *state, const sl_sandbox_opts *opts, sl_error *err);
 bool sl__uses_engine_exec(const sl_sandbox_opts *opts);
 bool sl__mirrors_logs(const sl_sandbox_opts *opts);
+bool sl__takes_image_defaults(const sl_sandbox_opts *opts);
 
 struct sl__port_pair {
     uint16_t host; /* 0 lets the engine choose */

@@ -21,6 +21,7 @@ enum {
     {"config", "DOCKER_CONFIG"},                                                                   \
     {"pull_silence", "SANDLOOP_PULL_SILENCE", "5m"},                                               \
     {"build_silence", "SANDLOOP_BUILD_SILENCE", "30m"},                                            \
+    {"image_retry", "SANDLOOP_IMAGE_RETRY", "5m"},                                                 \
     {"guest_delivery", "SANDLOOP_GUEST_DELIVERY", "auto"},                                         \
     {"cache", "SANDLOOP_CACHE"}
 

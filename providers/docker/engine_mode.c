@@ -105,6 +105,7 @@ static sl_status start_own(const struct sl__account **out, struct sl__container 
                                       container->box.user,
                                       container->box.workdir,
                                       seconds,
+                                      sl__takes_image_defaults(opts) ? "spare" : "",
                                       NULL};
 
     snprintf(seconds, sizeof seconds, "%" PRIu64,
@@ -179,6 +180,7 @@ sl_status sl__container_path(struct sl__buffer *out, const struct sl__container 
                              const char *path)
 {
     if (*path != '/')
-        sl__buffer_printf(out, "%s/", container->box.workdir);
+        sl__buffer_printf(out, "%s/",
+                          sl__same(container->box.workdir, "/") ? "" : container->box.workdir);
     return sl__buffer_puts(out, path);
 }

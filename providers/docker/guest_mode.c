@@ -193,6 +193,8 @@ static sl_status open_channel(struct sl__container *container, sl_deadline deadl
 
     sl__field(&setup, SL__SETUP_WORKDIR, container->box.workdir);
     sl__field(&setup, SL__SETUP_USER, container->box.user);
+    if (sl__takes_image_defaults(&container->order->opts))
+        sl__field(&setup, SL__SETUP_SPARE_WORKDIR, "");
 
     sl_status rc = sl__explain(err, setup.status);
     if (rc == SL_OK)

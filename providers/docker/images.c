@@ -1,6 +1,5 @@
 #include "providers/docker/images.h"
 
-#include "formats/units.h"
 #include "net/fault.h"
 #include "net/url.h"
 #include "providers/docker/build.h"
@@ -26,6 +25,7 @@ struct entry {
     const struct sl__image *image; /* the latest that was found */
     uint64_t failures;
     sl_error failure; /* the latest */
+    sl_deadline failed_at;
     struct sl__waiters waiters;
 };
 
@@ -33,7 +33,8 @@ struct sl__images {
     struct sl__fetch pull; /* what each entry of that kind starts from */
     struct sl__fetch build;
     sl_deadline pull_moved_at; /* shared: the engine lets one image's layers wait for another's */
-    sl_scope *fetches;         /* they belong to no attempt, so none can take one down with it */
+    uint64_t retry_ms; /* even a hopeless image may be built, or pushed, while the provider lives */
+    sl_scope *fetches; /* they belong to no attempt, so none can take one down with it */
     struct sl__map by_name;
     struct sl__map by_dockerfile;
     struct sl__arena arena;
@@ -53,8 +54,10 @@ static sl_status keep_image(struct entry *entry, const char *name, const struct 
         .id = sl__arena_string(arena, sl__member(facts, "Id")),
         .name = sl__arena_string(arena, name),
         .user = sl__arena_string(arena, sl__member(sl__value_get(facts, "Config"), "User")),
+        .workdir =
+            sl__arena_string(arena, sl__member(sl__value_get(facts, "Config"), "WorkingDir")),
     };
-    if (!image->id || !image->name || !image->user)
+    if (!image->id || !image->name || !image->user || !image->workdir)
         return sl__no_memory(err);
     if (!*image->id)
         return sl_fail(err, SL_EPROTOCOL, "the engine's reply has no Id");
@@ -140,6 +143,7 @@ static sl_status run_fetch(void *context, sl_error *err)
     if (rc != SL_OK) {
         entry->state = would_recur(err) ? HOPELESS : UNKNOWN;
         entry->failure = *err;
+        entry->failed_at = sl_now();
         entry->failures++;
     }
     sl__wake_all(&entry->waiters);
@@ -211,6 +215,8 @@ sl_status sl__images_prepare(struct sl__images *images, const struct sl__order *
         entry = add_entry(images, order);
     if (!entry)
         return sl__no_memory(err);
+    if (entry->state == HOPELESS && sl_now() - entry->failed_at >= images->retry_ms)
+        entry->state = UNKNOWN;
 
     uint64_t earlier_failures = entry->failures;
     sl_status rc = SL_OK;
@@ -245,15 +251,9 @@ static sl_status configure(struct sl__fetch *out, const struct sl__engine *engin
                            const struct sl__settings *settings, const char *silence_key,
                            sl_error *err)
 {
-    const char *silence = sl__settings_get(settings, silence_key);
-
     *out = (struct sl__fetch){engine, sl__settings_get(settings, "config"),
                               .silence_key = silence_key};
-    if (sl__duration_parse(&out->silence_ms, silence, NULL) != SL_OK || out->silence_ms == 0 ||
-        out->silence_ms > UINT32_MAX)
-        return sl_fail(err, SL_EPROVIDER_CONFIG, "%s: \"%s\" is not a duration such as 5m",
-                       silence_key, silence);
-    return SL_OK;
+    return sl__settings_duration(&out->silence_ms, settings, silence_key, err);
 }
 
 sl_status sl__images_open(struct sl__images **out, const struct sl__engine *engine,
@@ -268,6 +268,8 @@ sl_status sl__images_open(struct sl__images **out, const struct sl__engine *engi
     sl_status rc = configure(&images->pull, engine, settings, "pull_silence", err);
     if (rc == SL_OK)
         rc = configure(&images->build, engine, settings, "build_silence", err);
+    if (rc == SL_OK)
+        rc = sl__settings_duration(&images->retry_ms, settings, "image_retry", err);
     if (rc != SL_OK) {
         free(images);
         return rc;

@@ -8,9 +8,10 @@
 struct sl__images;
 
 struct sl__image {
-    const char *id;   /* "sha256:...", so that a tag that moves cannot change a run */
-    const char *name; /* as the user gave it, or the tag of a build */
-    const char *user; /* its USER, or "" */
+    const char *id;      /* "sha256:...", so that a tag that moves cannot change a run */
+    const char *name;    /* as the user gave it, or the tag of a build */
+    const char *user;    /* its USER, or "" */
+    const char *workdir; /* its WORKDIR, or "" */
 };
 
 /* Borrows `engine` and `settings`. Does not wait. */

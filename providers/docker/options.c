@@ -17,8 +17,8 @@ static const char *const own_architecture[] = {"aarch64", "arm64"};
 static const char *const own_architecture[] = {"", ""};
 #endif
 
-const char *const sl__docker_options[] = {"container", "mirror_logs", "ports", "selinux_label",
-                                          NULL};
+const char *const sl__docker_options[] = {"container", "image_defaults", "mirror_logs",
+                                          "ports",     "selinux_label",  NULL};
 
 bool sl__uses_engine_exec(const sl_sandbox_opts *opts)
 {
@@ -26,11 +26,26 @@ bool sl__uses_engine_exec(const sl_sandbox_opts *opts)
                       : sl__pairs_get(opts->options, "container") != NULL;
 }
 
+static bool option_is(const sl_sandbox_opts *opts, const char *key, const char *word)
+{
+    const char *value = sl__pairs_get(opts->options, key);
+
+    return strcasecmp(value ? value : "false", word) == 0;
+}
+
+static bool is_flag(const sl_sandbox_opts *opts, const char *key)
+{
+    return option_is(opts, key, "true") || option_is(opts, key, "false");
+}
+
 bool sl__mirrors_logs(const sl_sandbox_opts *opts)
 {
-    const char *value = sl__pairs_get(opts->options, "mirror_logs");
+    return option_is(opts, "mirror_logs", "true");
+}
 
-    return value && strcasecmp(value, "true") == 0;
+bool sl__takes_image_defaults(const sl_sandbox_opts *opts)
+{
+    return option_is(opts, "image_defaults", "true");
 }
 
 static bool take_port(uint16_t *out, const char **text)
@@ -86,7 +101,6 @@ static sl_status check_own_options(const sl_sandbox_opts *opts, sl_error *err)
 {
     const char *ports = sl__pairs_get(opts->options, "ports");
     const char *label = sl__pairs_get(opts->options, "selinux_label");
-    const char *mirror = sl__pairs_get(opts->options, "mirror_logs");
     struct sl__port_pair pair;
 
     if (ports && opts->network != SL_NETWORK_ALL)
@@ -107,7 +121,9 @@ static sl_status check_own_options(const sl_sandbox_opts *opts, sl_error *err)
         if (strchr(opts->mounts[i].source, ':') || strchr(opts->mounts[i].target, ':'))
             return misconfigured(err, "a mount with an SELinux label cannot have \":\" in a path");
     }
-    if (mirror && !sl__mirrors_logs(opts) && strcasecmp(mirror, "false") != 0)
+    if (!is_flag(opts, "image_defaults"))
+        return misconfigured(err, "image_defaults must be true or false");
+    if (!is_flag(opts, "mirror_logs"))
         return misconfigured(err, "mirror_logs must be true or false");
     if (sl__mirrors_logs(opts) && !sl__uses_engine_exec(opts))
         return misconfigured(err, "mirror_logs needs exec: engine");

@@ -29,12 +29,14 @@
 /* $1 is a user. */
 const char sl__script_find_user[] = "user=$1\n" LOOK_UP_USER PRINT_USER;
 
-/* $1 is the user, $2 the workdir and $3 the seconds to live. It ends when its stdin does, which it
- * copies to the container's log. Waiting, the shell reaps orphans. */
+/* $1 is the user, $2 the workdir and $3 the seconds to live. With $4, a workdir that exists keeps
+ * its owner. It ends when its stdin does, which it copies to the container's log. Waiting, the
+ * shell reaps orphans. */
 const char sl__script_first_process[] =
     "user=$1\n" LOOK_UP_USER "[ -d /tmp ] || { mkdir /tmp && chmod 1777 /tmp; }\n"
     "[ -s /etc/hosts ] || printf '" SL__SANDBOX_HOSTS "' 2>/dev/null >/etc/hosts\n"
-    "[ -z \"$uid\" ] || for folder in \"$home\" \"$2\"; do\n"
+    "[ \"$4\" ] && [ -d \"$2\" ] && workdir=/ || workdir=$2\n"
+    "[ -z \"$uid\" ] || for folder in \"$home\" \"$workdir\"; do\n"
     "    [ -d \"$folder\" ] || mkdir -p \"$folder\" || exit\n"
     "    [ \"$folder\" -ef / ] || [ -k \"$folder\" ] || [ ! -O \"$folder\" ] ||\n"
     "        [ \"$(stat -c %d \"$folder/\")\" != \"$(stat -c %d /)\" ] || chown \"$uid:$gid\" "

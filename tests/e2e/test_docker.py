@@ -50,6 +50,15 @@ def test_no_image_is_a_configuration_error(docker):
     assert "--image" in done.stderr
 
 
+def test_image_defaults_are_those_of_docker_run(podman, mode):
+    changes = ("USER nobody", "WORKDIR /etc")
+    own = podman.engine.import_image("own-defaults", engines.add_busybox, changes=changes)
+    script, keys = "echo $(id -u) $PWD $(stat -c %u .)", (mode, "options.image_defaults=true")
+    assert podman.shell(script, *keys).stdout == "0 / 0\n"
+    assert podman.shell(script, *keys, image=own).stdout == "65534 /etc 0\n"
+    assert "true or false" in podman.shell(":", "options.image_defaults=1", status=125).stderr
+
+
 def test_the_defaults_are_safe(docker, mode):
     script = "id -u; echo $HOME $PWD; ls /sys/class/net; grep -E 'CapEff|NoNew' /proc/self/status"
     assert docker.shell(script + "; grep -c localhost /etc/hosts", mode).stdout.split() == [

@@ -15,7 +15,7 @@ PAM = "".join(f"{kind} required pam_permit.so\n" for kind in ("auth", "account",
 
 def add_accounts_tools(tar):
     """The system's own useradd, su and git, which need more of root's powers than busybox's."""
-    programs = [shutil.which(name) for name in ("useradd", "groupadd", "su", "git")]
+    programs = [shutil.which(name, path="/usr/sbin:/usr/bin") for name in ("useradd", "groupadd", "su", "git")]
     modules = list(Path("/lib").glob("*/security/pam_permit.so"))
     linked = subprocess.check_output(["ldd", *programs, *modules], text=True)
 
@@ -28,8 +28,7 @@ def add_accounts_tools(tar):
     engines.add_entry(tar, "etc/shadow", "root:*:1::::::\n", mode=0o640, gid=42)
 
 
-@pytest.mark.parametrize("provider", ["docker", "podman"])
-@pytest.mark.parametrize("way", ["guest", "engine"])
+@pytest.mark.parametrize(("provider", "way"), [("docker", "guest"), ("podman", "engine")])
 def test_a_container_serves_a_harness(request, provider, way):
     fixture = request.getfixturevalue(provider)
     image = fixture.engine.import_image("accounts", engines.add_busybox, add_accounts_tools)

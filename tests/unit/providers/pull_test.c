@@ -101,6 +101,19 @@ static void what_cannot_be_pulled_is_not_tried(void)
     rig_close(&rig);
 }
 
+static void an_image_that_was_missing_is_found_later(void)
+{
+    struct rig rig;
+    sl_error err;
+
+    rig_open(&rig, "image_retry=1ms");
+    assert_status(rig_pull(&rig, DIGEST, &err), SL_EIMAGE_NOT_FOUND);
+    rig_tell(&rig, "have", DIGEST);
+    sl_sleep_until(sl_after_ms(2));
+    assert_ok(rig_pull(&rig, DIGEST, &err));
+    rig_close(&rig);
+}
+
 static void only_a_permanent_failure_is_remembered(void)
 {
     static const struct {
@@ -299,6 +312,7 @@ int main(void)
         task_test(an_image_that_is_there_is_inspected_once),
         task_test(a_pull_always_names_one_version),
         task_test(what_cannot_be_pulled_is_not_tried),
+        task_test(an_image_that_was_missing_is_found_later),
         task_test(only_a_permanent_failure_is_remembered),
         task_test(progress_is_summed_and_throttled),
         task_test(a_pull_that_gets_nowhere_ends),
