@@ -87,6 +87,7 @@ static bool run(struct sl__git *git, const char *const *words, struct sl__progra
     while (*words && count < MOST_WORDS - 1)
         argv[count++] = *words++;
     program.argv = argv;
+    program.needs_exit_code = true;
     program.env = git->env + (git->index ? 0 : 1);
 
     sl_status rc = sl__program_run(&program, sl_after_ms(SL_GIT_MS), &git->failure);

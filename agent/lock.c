@@ -1,13 +1,13 @@
 #include "agent/lock.h"
 
 #include "runtime/error.h"
+#include "runtime/file_lock.h"
 #include "runtime/random.h"
 #include "runtime/task.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>
-#include <unistd.h>
 
 /* A blocking flock() would hold a thread of the pool, and could not be cancelled. */
 enum {
@@ -56,7 +56,6 @@ sl_status sl__lock_take(int *out, const char *folder, sl_deadline deadline, sl_e
 
 void sl__lock_release(int *lock)
 {
-    if (*lock >= 0)
-        close(*lock);
+    sl__unlock_and_close(*lock);
     *lock = -1;
 }

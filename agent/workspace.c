@@ -83,8 +83,12 @@ static void describe(struct script *script, const struct sl__workspace *space)
 static sl_status run_on_host(struct script *script, struct sl__arena *arena, sl_error *err)
 {
     struct sl__buffer output = {.limit = MOST_OUTPUT};
-    struct sl__program program = {SL_WORDS("/bin/sh", "-c", script->text), script->env,
-                                  script->input, sl__collect_output, &output};
+    struct sl__program program = {SL_WORDS("/bin/sh", "-c", script->text),
+                                  script->env,
+                                  script->input,
+                                  sl__collect_output,
+                                  &output,
+                                  .needs_exit_code = true};
     sl_status rc = sl__program_run(&program, sl_after_ms(SL_GIT_MS), err);
 
     script->exit_code = program.exit_code;

@@ -111,6 +111,8 @@ static sl_status start_guest(struct launched *launched, const struct sl__launch 
     sl__append_frame(&packet, SL__LAUNCH, 0, fields);
     rc = sl__launcher_ask(&launched->generation, launched->launcher, &packet, far_end, deadline,
                           err);
+    if (rc != SL_OK) /* a fork of the host may have a copy, which would put off end-of-file */
+        shutdown(far_end, SHUT_RDWR);
     close(far_end);
     return rc;
 }

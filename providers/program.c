@@ -8,7 +8,8 @@
 #include <unistd.h>
 
 enum {
-    STDERR_GRACE_MS = 1000 /* a child that it leaves behind may hold that open */
+    GRACE_MS =
+        1000 /* a child that it leaves behind, or a fork of the host, may hold a stream open */
 };
 
 struct running {
@@ -50,6 +51,23 @@ static sl_status feed(void *context, sl_error *err SL_UNUSED)
     return SL_OK;
 }
 
+static sl_status read_some(size_t *got, const struct running *running, int stream, char *block,
+                           size_t capacity, sl_error *err)
+{
+    struct sl__socket *socket = running->streams[stream];
+
+    for (int exit_code;;) {
+        sl_deadline look = sl_after_ms(GRACE_MS);
+        sl_status rc =
+            sl__socket_read(got, socket, block, capacity, SL_MIN(look, running->deadline), err);
+
+        if (rc != SL_ETIMEDOUT || look >= running->deadline)
+            return rc;
+        if (stream == STDOUT_FILENO && sl__child_wait(&exit_code, running->child, 0) == SL_OK)
+            shutdown(sl__socket_fd(socket), SHUT_RD);
+    }
+}
+
 static sl_status drain(const struct running *running, int stream, sl_output_fn take, void *context,
                        sl_error *err)
 {
@@ -57,8 +75,7 @@ static sl_status drain(const struct running *running, int stream, sl_output_fn t
     sl_status rc = SL_OK;
 
     for (size_t got = 1; rc == SL_OK && got > 0;) {
-        rc = sl__socket_read(&got, running->streams[stream], block, sizeof block, running->deadline,
-                             err);
+        rc = read_some(&got, running, stream, block, sizeof block, err);
         if (rc == SL_OK && got > 0)
             rc = sl__explain(err, take(context, (sl_bytes){block, got}));
     }
@@ -100,8 +117,13 @@ sl_status sl__program_run(struct sl__program *program, sl_deadline deadline, sl_
         rc = drain(&running, STDOUT_FILENO, program->on_output, program->context, err);
     if (rc == SL_OK)
         rc = sl__explain(err, sl__child_wait(&program->exit_code, running.child, running.deadline));
+    if (rc == SL_OK && program->exit_code < 0 && program->needs_exit_code) {
+        rc = sl_fail(err, SL_ESYSTEM, "the host reaped %s before its exit status was read",
+                     program->argv[0]);
+        sl__error_suggest(err, "Do not ignore SIGCHLD, and wait only for your own children.");
+    }
     if (rc == SL_OK)
-        sl_scope_wait(scope, sl_after_ms(STDERR_GRACE_MS));
+        sl_scope_wait(scope, sl_after_ms(GRACE_MS));
     if (scope)
         sl_scope_cancel(scope);
     sl_scope_close(scope, NULL);

@@ -7,13 +7,14 @@
 #include <sandloop/exec.h>
 #include <sandloop/runtime.h>
 
-/* Set the fields up to `context`, and zero the rest. */
+/* Set the fields up to `needs_exit_code`, and zero the rest. */
 struct sl__program {
     const char *const *argv;
     const char *const *env; /* NULL: the host's */
     sl_bytes input;
     sl_output_fn on_output; /* takes its stdout, and may wait */
     void *context;
+    bool needs_exit_code; /* so that a host that reaps it first makes the run fail */
 
     int exit_code;       /* as in runtime/child.h */
     char complaint[400]; /* the start of its stderr */

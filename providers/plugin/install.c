@@ -6,6 +6,7 @@
 #include "guest/unpack.h"
 #include "providers/plugin/files.h"
 #include "runtime/error.h"
+#include "runtime/file_lock.h"
 #include "runtime/task.h"
 
 #include <errno.h>
@@ -181,5 +182,5 @@ void sl__change_end(struct sl__store_change *change)
     if (change->lock < 0)
         return;
     sl__offload(clear_litter, change);
-    close(change->lock);
+    sl__unlock_and_close(change->lock);
 }

@@ -1,11 +1,10 @@
 /* What needs an entry to itself: entering its sandbox, leaving it and stopping it. */
 #include "guest/remove.h"
 #include "runtime/error.h"
+#include "runtime/file_lock.h"
 #include "sandbox/inventory.h"
 #include "sandbox/keep/kept.h"
 #include "sandbox/keep/saved.h"
-
-#include <unistd.h>
 
 /* A call about the entry's sandbox. */
 struct errand {
@@ -39,8 +38,7 @@ static sl_status hold(sl_kept *kept, sl_error *err)
 
 static void release(sl_kept *kept)
 {
-    if (kept->lock >= 0)
-        close(kept->lock);
+    sl__unlock_and_close(kept->lock);
     kept->lock = -1;
 }
 

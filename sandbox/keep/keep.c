@@ -2,13 +2,13 @@
 #include "feedback/mask.h"
 #include "formats/digest.h"
 #include "runtime/error.h"
+#include "runtime/file_lock.h"
 #include "runtime/pairs.h"
 #include "sandbox/keep/kept.h"
 #include "sandbox/keep/saved.h"
 
 #include <stdio.h>
 #include <time.h>
-#include <unistd.h>
 
 struct keeping {
     sl_sandbox *box;
@@ -301,8 +301,7 @@ sl_status sl_sandbox_keep(sl_kept_id *out, sl_sandbox *box, const sl_keep_opts *
         sl__error_wrap(err, "keep the sandbox");
         sl_sandbox_close(box, NULL); /* if that fails the provider tries again, and reports it */
     }
-    if (work.lock >= 0)
-        close(work.lock);
+    sl__unlock_and_close(work.lock);
     if (out && rc == SL_OK)
         *out = work.id;
     return rc;

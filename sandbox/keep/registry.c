@@ -5,6 +5,7 @@
 #include "guest/remove.h"
 #include "guest/unpack.h"
 #include "runtime/error.h"
+#include "runtime/file_lock.h"
 #include "runtime/task.h"
 #include "sandbox/arguments.h"
 
@@ -90,6 +91,7 @@ static void clear_litter(void *context)
             if (strncmp(child->d_name, IN_TRANSIT, strlen(IN_TRANSIT)) == 0)
                 sl__remove_tree(sl__kept_path(registry, child->d_name, NULL).text);
         }
+        flock(dirfd(folder), LOCK_UN); /* a fork of the host may have the descriptor too */
     }
     closedir(folder);
 }
@@ -217,7 +219,7 @@ sl_status sl__registry_add(int *lock, sl_registry *registry, const char *id, sl_
         fsync(folder); /* not every file system can */
     else
         sl__remove_tree(sl__kept_path(registry, draft, NULL).text);
-    close(folder);
+    sl__unlock_and_close(folder);
     return rc;
 }
 
@@ -229,8 +231,7 @@ sl_status sl__registry_drop(const sl_registry *registry, const char *id, sl_erro
                      ? sl__remove_tree(sl__kept_path(registry, remains, NULL).text)
                      : errno;
 
-    if (folder >= 0)
-        close(folder);
+    sl__unlock_and_close(folder);
     return errnum ? fail_in(registry, errnum, err) : SL_OK;
 }
 
@@ -246,8 +247,7 @@ sl_status sl__registry_hold(int *lock, const sl_registry *registry, const char *
         return SL_OK;
 
     int errnum = errno;
-    if (*lock >= 0)
-        close(*lock);
+    sl__unlock_and_close(*lock);
     *lock = -1;
     if (errnum == ENOENT)
         return sl_fail(err, SL_EKEPT_NOT_FOUND, "kept sandbox %s has just been stopped", id);
