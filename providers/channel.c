@@ -200,6 +200,7 @@ static sl_status receive_for_run(struct sl__channel_run *run, const struct sl__f
         run->ended = true;
         run->ending = (enum sl__guest_ending)payload.data[0];
         run->number = (int)(sl__load_le(payload.data + 1, 4) & 0xFFFF);
+        run->was_warm = sl__load_le(payload.data + 1, 4) & SL__ENDED_WARM;
         run->duration_us = sl__load_le(payload.data + 5, 8);
         run->cpu_wait_us = SL_MIN(sl__load_le(payload.data + 13, 8), run->duration_us);
         run->met_trouble = met_trouble(run);
@@ -280,6 +281,10 @@ static void explain_end(struct sl__channel *channel, sl_status rc, sl_error *err
 {
     if (rc == SL_ECRASHED && channel->ran_code) {
         end_runs_for_memory(channel);
+        return;
+    }
+    if (rc == SL_EFILE_NO_SPACE && channel->ran_code) {
+        sl__error_recode(err, SL_ECRASHED);
         return;
     }
     if (rc == SL_OK)

@@ -11,7 +11,8 @@ struct sl__channel;
 /* One task reads while another writes. The reader holds nothing, so `read` may allow it to rest. */
 struct sl__transport {
     /* The bytes are borrowed until the next call, and empty at the end. SL_ECRASHED means that the
-     * whole sandbox was killed for passing its memory limit. */
+     * whole sandbox was killed for passing its memory limit, and SL_EFILE_NO_SPACE that it is
+     * out of reach because it has filled its disk. */
     sl_status (*read)(sl_bytes *out, void *context, sl_error *err);
     sl_status (*write)(void *context, sl_bytes bytes, sl_error *err);
     /* The stream has ended. Is the provider healthy, so that the guest alone has died? */

@@ -112,6 +112,7 @@ static struct sl__command_event ending_of(const struct sl__channel_run *run)
         .number = run->number,
         .duration_us = run->duration_us,
         .cpu_wait_us = run->cpu_wait_us,
+        .was_warm = run->was_warm,
     };
 
     if (run->ending == SL__GUEST_NO_CWD)

@@ -59,6 +59,7 @@ struct sl__channel_run {
     bool ended;
     enum sl__guest_ending ending;
     int number;
+    bool was_warm;
     uint64_t duration_us;
     uint64_t cpu_wait_us;
 };

@@ -11,6 +11,7 @@ enum {
     LARGEST_RECORD = 256 * 1024,
     /* Waits run from a sixteenth of the retry delay to twice it. */
     FIRST_FRACTION = 16,
+    TRIES_BEFORE_BLAME = 3,
 };
 
 /* Failures in a row. */
@@ -56,6 +57,11 @@ static sl_status recover(struct sl__tether *tether, struct streak *streak, sl_er
         return give_up(tether, err);
     if (streak->count++ == 0 || err->fault == SL_FAULT_RATE_LIMIT)
         streak->began = sl_after_ms(err->retry_after_ms);
+    if (streak->count >= TRIES_BEFORE_BLAME && tether->tape.received > 0 &&
+        tether->ops->is_disk_full && tether->ops->is_disk_full(tether->context)) {
+        sl_fail(err, SL_EFILE_NO_SPACE, "the sandbox has filled its disk");
+        return give_up(tether, err);
+    }
     if (sl_now() > streak->began + tether->outage_ms) {
         sl__error_wrap(err, "no connection for %s", sl__duration_text(tether->outage_ms).text);
         return give_up(tether, err);

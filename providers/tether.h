@@ -25,6 +25,8 @@ struct sl__tether_ops {
     void (*cut)(void *context);
     /* Clean up after `attach`, however that went. Does not wait. */
     void (*detach)(void *context);
+    /* Optional: whether a full disk is what keeps connections from working. False if in doubt. */
+    bool (*is_disk_full)(void *context);
 };
 
 /* Its user sets the first five fields, and zeroes the rest. */

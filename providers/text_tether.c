@@ -160,10 +160,18 @@ static void detach(void *context)
     text->connection = (struct sl__text_connection){.unread = sl__text("")};
 }
 
+static bool is_disk_full(void *context)
+{
+    const struct sl__text_tether *text = context;
+
+    return text->ops->is_disk_full && text->ops->is_disk_full(text->context);
+}
+
 void sl__text_tether_init(struct sl__text_tether *text, const struct sl__text_ops *ops,
                           void *context, uint64_t heartbeat_ms)
 {
-    static const struct sl__tether_ops carrier = {attach, read_output, send_record, cut, detach};
+    static const struct sl__tether_ops carrier = {attach, read_output, send_record,
+                                                  cut,    detach,      is_disk_full};
 
     *text = (struct sl__text_tether){
         .tether = {&carrier, text},

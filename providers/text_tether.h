@@ -19,7 +19,8 @@ struct sl__text_ops {
     /* Write to its stdin. A refusal is taken to mean that it has gone. */
     sl_status (*send)(void *context, sl_bytes text, sl_error *err);
     void (*cut)(void *context);
-    void (*stop)(void *context); /* as `detach` */
+    void (*stop)(void *context);         /* as `detach` */
+    bool (*is_disk_full)(void *context); /* optional */
 };
 
 struct sl__text_tether {

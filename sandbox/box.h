@@ -32,6 +32,7 @@ struct sl__command_event {
     sl_obstacle obstacle; /* of a failed start, unless it was the program */
     uint64_t duration_us; /* 0 if unknown */
     uint64_t cpu_wait_us; /* of one that was killed, as in sl_exec_result */
+    bool was_warm;
 };
 
 /* File operations carry tree streams, in pieces of any size. */

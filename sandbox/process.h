@@ -37,6 +37,9 @@ struct sl_process {
 /* supervise.c: the task that sees a started command to its end. */
 sl_status sl__supervise(void *context, sl_error *err);
 
+/* warm.c: where warmth is required, warn of a command that suited it and yet ran cold. May wait. */
+void sl__warn_if_cold(const sl_process *process);
+
 /* result.c: the result of a command that has ended, and the status that goes with it. */
 sl_status sl__make_result(sl_exec_result **out, const sl_process *process, sl_error *err);
 

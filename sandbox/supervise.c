@@ -194,7 +194,9 @@ static void name_the_kill(sl_process *process, sl_error *err)
 
 static void clean_up(sl_process *process, sl_error *err)
 {
-    sl_deadline deadline = sl_after_ms(process->box->order.opts.cleanup_ms);
+    /* A paused sandbox cannot answer. It gets the kill when it is resumed. */
+    sl_deadline deadline =
+        sl_after_ms(process->box->paused ? 0 : process->box->order.opts.cleanup_ms);
     sl_file_opts as_user = {.size = sizeof as_user, .user = process->command.user};
 
     if (take_events(process, false, deadline, err) != SL_OK)
@@ -245,5 +247,6 @@ sl_status sl__supervise(void *context, sl_error *err)
     sl_shield_enter();
     clean_up(process, err);
     sl_shield_leave();
+    sl__warn_if_cold(process);
     return SL_OK;
 }

@@ -1,7 +1,7 @@
 #include "guest/warm_rules.h"
 #include "runtime/error.h"
 #include "runtime/pairs.h"
-#include "sandbox/handles.h"
+#include "sandbox/process.h"
 
 #include <sandloop/warm.h>
 
@@ -32,4 +32,19 @@ sl_status sl_warm_check(const sl_provider *provider, const sl_sandbox_opts *opts
         return sl_fail(err, SL_EUNSUPPORTED, "its %.*s is not the one that Python starts with",
                        (int)strcspn(pair, "="), pair);
     return SL_OK;
+}
+
+void sl__warn_if_cold(const sl_process *process)
+{
+    const sl_sandbox_opts *opts = &process->box->order.opts;
+    const struct sl__command *command = &process->command;
+    sl_ending ending = process->end.ending;
+    bool ran =
+        ending != SL_ENDED_NOT_STARTED && ending != SL_ENDED_CRASHED && ending != SL_ENDED_LOST;
+
+    if (opts->warm == SL_WARM_REQUIRED && ran && !process->end.was_warm &&
+        sl_warm_check(process->box->provider, opts, command->argv, command->env, NULL) == SL_OK)
+        sl__warn(&process->outlet.origin, "warm.cold",
+                 "%s started cold, since a fork would have been wrong or late: see docs/warm.md",
+                 command->argv[0]);
 }

@@ -41,7 +41,10 @@ typedef struct sl_context_opts {
  */
 SL_API sl_status sl_contexts_open(sl_contexts **out, sl_sandbox *box, sl_error *err);
 
-/** Waits, even after cancellation. Frees `contexts`, and removes every context in it. */
+/**
+ * Remove every context. Other calls on them and on the set must have returned.
+ * Waits, even after cancellation. Frees `contexts`.
+ */
 SL_API void sl_contexts_close(sl_contexts *contexts);
 
 /**

@@ -109,6 +109,7 @@ typedef sl_status (*sl_kept_change_fn)(void *context, const sl_kept_change *chan
 SL_API sl_status sl_kept_list(sl_registry *registry, sl_kept_fn visit, void *context,
                               sl_error *err);
 
+/** An open entry. It takes one call at a time. */
 typedef struct sl_kept sl_kept;
 
 /**

@@ -107,7 +107,8 @@ SL_API sl_status sl_sandbox_address(const char **out, sl_sandbox *box, uint16_t 
 SL_API sl_status sl_sandbox_pause(sl_sandbox *box, sl_deadline deadline, sl_error *err);
 
 /**
- * Thaw it. Commands that were running go on, and lose nothing.
+ * Thaw it. Commands that were running go on, and lose nothing, unless the pause has outlasted their
+ * timeout.
  * Waits, also for room in a quota. Keeps nothing.
  */
 SL_API sl_status sl_sandbox_resume(sl_sandbox *box, sl_deadline deadline, sl_error *err);

@@ -13,6 +13,8 @@
     "if [ \"$(id -u)\" != 0 ] && sudo -nE true 2>/dev/null; "                                      \
     "then set -- sudo -nE env \"PATH=$PATH\"; else set --; fi; "
 
+#define PROBE "/tmp/.sandloop-room"
+
 /* The proxy has no status of its own for a sandbox that is gone, so the control plane is asked. */
 static sl_status diagnose(const struct sl__daytona_box *box, sl_status status, sl_error *err)
 {
@@ -188,4 +190,23 @@ static void stop(void *context)
     box->log = NULL;
 }
 
-const struct sl__text_ops sl__daytona_toolbox = {upload, start, read_output, send_input, cut, stop};
+/* A session's output goes through a file on that disk, and this call's does not. */
+static bool is_disk_full(void *context)
+{
+    static const char probe[] = "{\"command\":\"(set -C; LC_ALL=C head -c 65536 /dev/zero >" PROBE
+                                ") 2>&1; rm -f " PROBE "\"}";
+    const struct sl__buffer body = {(char *)probe, sizeof probe - 1};
+    struct sl__json_reply reply;
+    sl_error ignored;
+
+    call(&reply, context, (struct sl__api_request){"POST", .body = &body}, &ignored,
+         "/process/execute");
+
+    const char *words = sl__member(reply.value, "result");
+    bool is_full = strcasestr(words, "no space left") || strcasestr(words, "quota exceeded");
+    sl__arena_free(&reply.arena);
+    return is_full;
+}
+
+const struct sl__text_ops sl__daytona_toolbox = {upload, start, read_output, send_input,
+                                                 cut,    stop,  is_disk_full};

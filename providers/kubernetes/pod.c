@@ -69,7 +69,7 @@ static sl_status boot(struct sl__pod *pod, const struct sl__order *order, sl_dea
         rc = sl__cloud_boot(&pod->box, &pod->tether, &pod->kube->cloud, order, deadline, err);
     if (rc == SL_OK)
         rc = sl__gateway_open(pod->box.self, order, deadline, err);
-    if (rc != SL_ECRASHED)
+    if (rc != SL_ECRASHED && rc != SL_EFILE_NO_SPACE)
         return rc;
     sl__error_recode(err, SL_ECREATE); /* no code has run that could be blamed */
     return SL_ECREATE;

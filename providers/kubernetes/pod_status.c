@@ -71,6 +71,18 @@ static enum sl__pod_stage judge_ending(sl_error *why, const struct sl__value *te
     return lost(why, "the pod's container ended", terminated);
 }
 
+/* The node's words for a pod that is past its own limit. When it is the node that is short of room,
+ * it may evict any pod, and has other words. */
+static bool has_filled_its_disk(const struct sl__value *status)
+{
+    const char *message = sl__member(status, "message");
+
+    return sl__same(sl__member(status, "reason"), "Evicted") &&
+           (strstr(message, "ephemeral local storage usage exceeds") ||
+            strstr(message,
+                   "Container " SL__POD_CONTAINER " exceeded its local ephemeral storage"));
+}
+
 /* A node gives one reason for every failed pull, so the registry's words must tell. */
 static bool is_no_such_image(const char *reason, const char *message)
 {
@@ -122,6 +134,10 @@ enum sl__pod_stage sl__pod_judge(sl_error *why, const struct sl__value *pod)
 
     if (sl__value_get(sl__value_get(pod, "metadata"), "deletionTimestamp"))
         return lost(why, "the pod was deleted", condition(status, "DisruptionTarget", "True"));
+    if (failed && has_filled_its_disk(status)) {
+        sl_fail(why, SL_EFILE_NO_SPACE, "the pod was evicted: %s", sl__member(status, "message"));
+        return SL__POD_ENDED;
+    }
     if (failed && (*sl__member(status, "reason") || !sl__value_get(state, "terminated")))
         return lost(why, "the pod was stopped", status);
     if (sl__value_get(state, "terminated"))

@@ -14,7 +14,8 @@ enum sl__pod_stage {
 };
 
 /* Unless it is running, *why is the error of a create that gets no further. A pod that was killed
- * for its memory is SL_ECRASHED. */
+ * for its memory is SL_ECRASHED, and one that was evicted for its own use of the disk
+ * SL_EFILE_NO_SPACE. */
 enum sl__pod_stage sl__pod_judge(sl_error *why, const struct sl__value *pod);
 
 /* The same for one that is no longer there. */

@@ -380,6 +380,9 @@ def test_a_failed_agents_sandbox_is_kept(place):
     kept = done.json["kept"]
     assert place.git("show", "try:left") == "left"
     place.agent("true")
+    history = place.sandloop("kept", "history", kept, env=place.env).stdout
+    assert "echo left" in history
+    assert "gitdir" not in history
 
     inside = place.sandloop("kept", "enter", kept, "--", "git", "status", "--short", env=place.env)
     assert "?? left" in inside.stdout

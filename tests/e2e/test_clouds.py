@@ -7,7 +7,7 @@ import os
 import random
 
 import pytest
-from conftest import REPO, wait_until
+from conftest import HANG_SECONDS, REPO, wait_until
 from jobs import Run, jsonl
 from remotes import CLOUDS, remote_fixture
 from standin import Fault
@@ -357,3 +357,19 @@ def test_a_guest_that_cannot_run_is_explained(on_daytona):
     chmod.chmod(0o755)
     assert "Permission denied" in on_daytona.shell("true", status=125).stderr
     assert len(on_daytona.calls("create")) == 1
+
+
+@pytest.mark.parametrize(("is_full", "words"), [(True, "filled its disk"), (False, "E3005")])
+def test_a_log_that_fails_for_a_full_disk_is_the_codes_doing(on_daytona, is_full, words):
+    """The stand-in shares this machine's disk, so a link to /dev/full plays the full one."""
+    on_daytona.set(outage_timeout="10m" if is_full else "1s")
+    on_daytona.fail("output", "CUT", seconds=0.5, after_bytes=1 << 30)
+    with on_daytona.hold() as process:
+        (box,) = on_daytona.server.sandboxes
+        if is_full:
+            (box.machine.root / "tmp/.sandloop-room").symlink_to("/dev/full")
+        on_daytona.fail("start", "ERROR_BEFORE")
+        process.wait(HANG_SECONDS)
+        complaint = process.stderr.read().decode()
+    assert words in complaint
+    assert ("E3005" in complaint) != is_full

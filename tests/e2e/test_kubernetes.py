@@ -327,6 +327,30 @@ def test_what_code_brings_on_itself_has_failed(sandloop, cluster, script, reason
     assert (result["verdict"], result["reason"]) == ("failed", reason)
 
 
+@pytest.mark.parametrize(
+    ("message", "verdict"),
+    [
+        ("Pod ephemeral local storage usage exceeds the total limit of containers 1Gi.", "failed"),
+        ('Container sandbox exceeded its local ephemeral storage limit "1Gi".', "failed"),
+        ("The node was low on resource: ephemeral-storage.", "error"),
+    ],
+    ids=["pod", "container", "node"],
+)
+def test_an_eviction_for_the_pods_own_disk_has_failed(
+    sandloop, cluster, start_run, gate, message, verdict
+):
+    process = start_run({"run": AT_GATE, "retries": 0})
+    (name,) = await_commands(cluster, 1)
+    pod = cluster.plane.call("GET", f"{cluster.path}/pods/{name}")
+    pod["status"] = {"phase": "Failed", "reason": "Evicted", "message": message}
+    del pod["metadata"]["resourceVersion"]
+    cluster.plane.call("PUT", f"{cluster.path}/pods/{name}/status", pod)
+    cluster.plane.call("DELETE", f"{cluster.path}/pods/{name}")
+    result = finished(sandloop, process).only
+    assert result["verdict"] == verdict
+    assert message in json.dumps(result).replace('\\"', '"')
+
+
 @pytest.mark.parametrize("expiry", [None, "event", "status"])
 def test_a_pod_that_is_taken_away_is_an_error(sandloop, cluster, start_run, gate, expiry):
     """If the watch is away meanwhile, and comes back to a 410, only a new list shows it."""

@@ -106,6 +106,24 @@ static void a_pause_or_a_resume_may_lose_its_reply(void)
                      "{\"fault\": \"reset-after\", \"path\": \"/(pause|connect)$\", \"times\": 2}");
 }
 
+static void a_process_can_be_closed_during_a_pause(void)
+{
+    struct scene scene = begin(NULL, NULL);
+    struct test_box box = open_box(&scene, (sl_sandbox_opts){.cleanup_ms = 3600000});
+    sl_exec_opts sleeper = {.size = sizeof sleeper, .shell = "echo $$ >pid; exec sleep 600"};
+    sl_process *process;
+    sl_error err;
+
+    assert_ok(sl_process_start(&process, box.box, &sleeper, &err));
+    box_output(&box, "until [ -s pid ]; do sleep 0.02; done");
+    assert_ok(sl_sandbox_pause(box.box, soon(), &err));
+    sl_process_close(process);
+    assert_ok(sl_sandbox_resume(box.box, soon(), &err));
+    box_output(&box, "while kill -0 $(cat pid); do sleep 0.02; done");
+    box_close(&box);
+    end(&scene);
+}
+
 static void a_resume_waits_for_room(void)
 {
     struct scene scene = begin("--set", "max_sandboxes=1");
@@ -184,6 +202,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         task_test(a_command_goes_on_after_a_pause),
         task_test(a_pause_or_a_resume_may_lose_its_reply),
+        task_test(a_process_can_be_closed_during_a_pause),
         task_test(a_resume_waits_for_room),
         task_test(a_snapshot_is_an_image),
         task_test(ports_have_addresses_only_if_they_are_public),

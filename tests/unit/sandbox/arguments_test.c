@@ -201,16 +201,16 @@ static void what_has_no_status_gives_nothing_for_null(void)
         sl_listing_at(NULL, 0),     sl_sources_at(NULL, 0),     sl_sources_find(NULL, NULL),
         sl_contexts_at(NULL, 0),    sl_contexts_find(NULL, ""), sl_context_name(NULL),
         sl_kept_describe(NULL),     sl_provider_at(SIZE_MAX),   sl_status_at(SIZE_MAX),
-        sl_capability_name(3),      sl_strategy_name(-1),
+        sl_capability_name(3),      sl_strategy_name(1000),
     };
 
     for (size_t i = 0; i < SL_COUNT(results); i++)
         assert_null(results[i]);
     assert_int_equal(sl_sandbox_capabilities(NULL), 0);
     assert_int_equal(sl_listing_count(NULL) + sl_sources_count(NULL), 0);
-    assert_string_equal(sl_ending_name(-1), "unknown");
-    assert_string_equal(sl_verdict_name(-1), "error");
-    assert_string_equal(sl_status_describe(-1)->code, "E0000");
+    assert_string_equal(sl_ending_name(1000), "unknown");
+    assert_string_equal(sl_verdict_name(1000), "error");
+    assert_string_equal(sl_status_describe(1000)->code, "E0000");
     assert_string_equal(sl_version(), SL_VERSION);
     assert_int_equal(sl_fail(NULL, SL_EFILE, "for nobody"), SL_EFILE);
 
@@ -261,10 +261,11 @@ static void values_are_checked(const struct handles *it)
     const sl_exec_opts fed = {.size = sizeof fed, .shell = "cat", .stdin_bytes = no_data};
     const sl_agent_opts agents[] = {
         {sizeof *agents, .argv = STRINGS("true"), .prompt = no_data},
-        {sizeof *agents, .argv = STRINGS("true"), .keep = -1},
-        {sizeof *agents, .argv = STRINGS("true"), .strategy = -1},
+        {sizeof *agents, .argv = STRINGS("true"), .keep = 1000},
+        {sizeof *agents, .argv = STRINGS("true"), .strategy = 1000},
     };
-    const sl_sandbox_opts boxes[] = {{sizeof *boxes, .network = -1}, {sizeof *boxes, .warm = -1}};
+    const sl_sandbox_opts boxes[] = {{sizeof *boxes, .network = 1000},
+                                     {sizeof *boxes, .warm = 1000}};
     sl_deadline end = soon();
 
     files_refuse(it->box, NULL, NULL, "path");
