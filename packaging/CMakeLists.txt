@@ -13,20 +13,16 @@ install(FILES ../README.md TYPE DOC COMPONENT documentation)
 install(DIRECTORY ../docs ../examples TYPE DOC COMPONENT documentation
     REGEX "/(__pycache__|build|runs)$" EXCLUDE)
 
-# What libsandloop.a needs but for libuv, as flags, since a path would tie it to this machine.
+# What libsandloop.a needs but for libuv, as flags, since a path would tie it to this machine. What
+# those need in turn is left out: Debian's libarchive.pc names libraries that its package does not bring.
 get_filename_component(mbedtls_folder ${MBEDTLS_LIBRARY} DIRECTORY)
-set(direct_flags -L${mbedtls_folder} -lmbedtls -lmbedx509 -lmbedcrypto -lm -pthread)
-set(all_flags ${direct_flags})
-foreach(module libarchive libyaml yajl libseccomp llhttp)
-    list(APPEND direct_flags ${${module}_LDFLAGS})
-    list(APPEND all_flags ${${module}_STATIC_LDFLAGS})
-endforeach()
+set(private_flags -L${mbedtls_folder} -lmbedtls -lmbedx509 -lmbedcrypto ${libarchive_LDFLAGS}
+    ${libyaml_LDFLAGS} ${yajl_LDFLAGS} ${libseccomp_LDFLAGS} ${llhttp_LDFLAGS} -lm -pthread)
 foreach(folder IN LISTS CMAKE_C_IMPLICIT_LINK_DIRECTORIES)
-    list(REMOVE_ITEM direct_flags -L${folder})
-    list(REMOVE_ITEM all_flags -L${folder})
+    list(REMOVE_ITEM private_flags -L${folder})
 endforeach()
 
-foreach(flag IN LISTS direct_flags)
+foreach(flag IN LISTS private_flags)
     target_link_libraries(sandloop_static INTERFACE $<INSTALL_INTERFACE:${flag}>)
 endforeach()
 foreach(library sandloop_shared sandloop_static)
@@ -56,7 +52,7 @@ cmake_path(RELATIVE_PATH CMAKE_INSTALL_PREFIX BASE_DIRECTORY ${CMAKE_INSTALL_FUL
     OUTPUT_VARIABLE pc_prefix)
 cmake_path(APPEND pc_libdir "\${prefix}" ${CMAKE_INSTALL_LIBDIR})
 cmake_path(APPEND pc_includedir "\${prefix}" ${CMAKE_INSTALL_INCLUDEDIR})
-string(JOIN " " pc_private_flags ${all_flags})
+string(JOIN " " pc_private_flags ${private_flags})
 configure_file(sandloop.pc.in sandloop.pc @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/sandloop.pc
     DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig COMPONENT development)

@@ -4,14 +4,14 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Inside single quotes, as a field of a specification. */
+/* Inside single quotes, as a field of a specification, which zsh evaluates once more. */
 static void put_field(const char *text)
 {
     for (; *text; text++) {
         if (*text == '\'')
             printf("'\\''");
         else
-            printf("%s%c", strchr("\\[]:", *text) ? "\\" : "", *text);
+            printf("%s%c", strchr("\\[]:`$", *text) ? "\\" : "", *text);
     }
 }
 
@@ -19,10 +19,8 @@ static void put_action(struct offer offer)
 {
     if (offer.kind != OFFER_WORDS)
         printf(":_files%s", offer.kind == OFFER_FOLDERS ? " -/" : "");
-    else if (*offer.words)
-        printf(":(%s)", offer.words);
     else
-        printf(": ");
+        printf(":(%s)", offer.words);
 }
 
 static void write_menu(const char *typed, const struct choice *choices)

@@ -101,21 +101,24 @@ def symbols(facts):
 def breaks(old, new):
     """Yield each difference that a program built against `old` would not survive."""
 
-    def may_grow(struct):
-        return struct in HANDED_OUT or old.get(f"member {struct}.size") == "0 size_t"
+    def has_grown_safely(fact):
+        kind, struct = fact.split()
+        may_grow = struct in HANDED_OUT or old.get(f"member {struct}.size") == "0 size_t"
+        return kind == "size" and may_grow and int(new[fact]) > int(old[fact])
+
+    def is_in_old_padding(fact):
+        kind, name = fact.split()
+        struct = name.partition(".")[0]
+        old_size = 0 if struct in HANDED_OUT else int(old.get(f"size {struct}", 0))
+        return kind == "member" and int(new[fact].split()[0]) < old_size
 
     for fact, was in old.items():
-        kind, name = fact.split()
         if fact not in new:
             yield f"{fact} is gone"
-        elif new[fact] != was:
-            if not (kind == "size" and may_grow(name) and int(new[fact]) > int(was)):
-                yield f"{fact} was {was}, and is {new[fact]}"
-    for fact in sorted(new.keys() - old.keys()):
-        struct = fact.split()[1].partition(".")[0]
-        if fact.startswith("member ") and struct not in HANDED_OUT:
-            if int(new[fact].split()[0]) < int(old.get(f"size {struct}", 0)):
-                yield f"{fact} is in bytes that older programs leave unset"
+        elif new[fact] != was and not has_grown_safely(fact):
+            yield f"{fact} was {was}, and is {new[fact]}"
+    for fact in filter(is_in_old_padding, sorted(new.keys() - old.keys())):
+        yield f"{fact} is in bytes that older programs leave unset"
 
 
 def update():

@@ -1,4 +1,4 @@
-"""For tests of what is installed. They use the build that SANDLOOP is in, and compile none of it."""
+"""For tests of what is installed. They use the build that SANDLOOP is in, as it is."""
 
 import json
 import os

@@ -21,8 +21,9 @@ UNPACKED = REPO / "build/unpacked"
 OVERLAY = """
     mount -t tmpfs tmpfs "$1"
     for folder in /usr /etc /var; do
-        mkdir "$1$folder" "$1$folder.work"
-        mount -t overlay -o "lowerdir=$folder,upperdir=$1$folder,workdir=$1$folder.work" none $folder
+        upper=$1$folder
+        mkdir "$upper" "$upper.work"
+        mount -t overlay -o "lowerdir=$folder,upperdir=$upper,workdir=$upper.work" none $folder
     done
     rm -rf /etc/apparmor.d /sbin/apparmor_parser /usr/bin/aa-enabled
     rm -rf /var/lib/man-db/auto-update /etc/dpkg/dpkg.cfg.d /usr/local/libexec/sandloop
@@ -114,6 +115,7 @@ def test_the_profile_is_kept_from_a_parser_that_does_not_know_userns(deb, system
     if not (UNPACKED / "sbin/apparmor_parser").exists():
         pytest.skip("scripts/test unpacks Debian 12's AppArmor")
     system(f"cp {UNPACKED}/sbin/apparmor_parser /sbin; cp -r {UNPACKED}/etc/apparmor* /etc")
+    system(f"cp -r {UNPACKED}/usr/share/apparmor-features /usr/share")
     system(f"dpkg --install {deb}; test ! -L {LINK}")
     system("apparmor_parser --skip-kernel-load --skip-cache /etc/apparmor.d/lsb_release")
 
