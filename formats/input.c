@@ -31,8 +31,9 @@ struct sl__input {
     bool ended;
     sl_error failure; /* of a read that libarchive asked for */
 
-    struct sl__digest digest;
-    struct sl__buffer checkpoints; /* the digest after each block of the first reading */
+    bool skips_digest;
+    struct sl__digest digest;    /* of each block, when it is first read */
+    struct sl__buffer checksums; /* of the same, as uint64_t */
     char stored[BLOCK];
     char plain[BLOCK];
 };
@@ -128,6 +129,22 @@ static sl_status refuse_change(struct sl__input *input, sl_error *err)
     return input->bad_input;
 }
 
+/* It has to notice an edit and not an attack, and SHA-256 would cost more than parsing the block.
+ */
+static uint64_t checksum(const char block[BLOCK])
+{
+    uint64_t sum = 0;
+
+    for (size_t at = 0; at < BLOCK; at += sizeof sum) {
+        uint64_t word;
+
+        memcpy(&word, block + at, sizeof word);
+        sum = (sum ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+        sum ^= sum >> 32;
+    }
+    return sum;
+}
+
 /* Fill `stored`, and hold it against the first reading. */
 static sl_status read_stored(struct sl__input *input, size_t size, sl_error *err)
 {
@@ -141,14 +158,18 @@ static sl_status read_stored(struct sl__input *input, size_t size, sl_error *err
             return refuse_errno(input, errno, err);
         have += (size_t)SL_MAX(got, 0);
     }
-    sl__digest_add(&input->digest, (sl_bytes){input->stored, size});
+    memset(input->stored + size, 0, BLOCK - size);
 
-    struct sl__sha256 now = sl__digest_value(&input->digest);
-    size_t at = input->offset / BLOCK * sizeof now;
+    uint64_t sum = checksum(input->stored);
+    size_t at = input->offset / BLOCK * sizeof sum;
     input->offset += size;
-    if (at == input->checkpoints.size)
-        return sl__explain(err, sl__buffer_append(&input->checkpoints, &now, sizeof now));
-    return sl__same(input->checkpoints.data + at, now.text) ? SL_OK : refuse_change(input, err);
+    if (at < input->checksums.size)
+        return memcmp(input->checksums.data + at, &sum, sizeof sum) == 0
+                   ? SL_OK
+                   : refuse_change(input, err);
+    if (!input->skips_digest)
+        sl__digest_add(&input->digest, (sl_bytes){input->stored, size});
+    return sl__explain(err, sl__buffer_append(&input->checksums, &sum, sizeof sum));
 }
 
 static la_ssize_t supply(struct archive *archive SL_UNUSED, void *context, const void **block)
@@ -230,6 +251,11 @@ bool sl__input_ended(const struct sl__input *input)
     return input->ended;
 }
 
+void sl__input_skip_digest(struct sl__input *input)
+{
+    input->skips_digest = true;
+}
+
 struct sl__sha256 sl__input_digest(struct sl__input *input)
 {
     return sl__digest_value(&input->digest);
@@ -241,7 +267,6 @@ void sl__input_rewind(struct sl__input *input)
     input->archive = NULL;
     input->offset = 0;
     input->ended = false;
-    sl__digest_restart(&input->digest);
 }
 
 static void close_files(void *context)
@@ -261,6 +286,6 @@ void sl__input_close(struct sl__input *input)
     sl__offload(close_files, input); /* this is when a temporary file's blocks are freed */
     archive_read_free(input->archive);
     sl__digest_free(&input->digest);
-    sl__buffer_free(&input->checkpoints);
+    sl__buffer_free(&input->checksums);
     free(input);
 }

@@ -25,6 +25,9 @@ bool sl__input_ended(const struct sl__input *input);
 /* Of the file as it is stored, once the reading has ended. */
 struct sl__sha256 sl__input_digest(struct sl__input *input);
 
+/* Read faster, for a caller that will not ask for that. */
+void sl__input_skip_digest(struct sl__input *input);
+
 /* Start again. */
 void sl__input_rewind(struct sl__input *input);
 

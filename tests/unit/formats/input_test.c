@@ -41,17 +41,21 @@ static void every_reading_gives_the_bytes_of_the_first(void)
     assert_ok(sl__input_open(&input, path, SL_EDATA, &err));
     assert_ok(read_again(&got, input, &err));
     /* FIPS 180's vector of a million times "a". */
-    assert_string_equal(sl__input_digest(input).text,
-                        "cdc76e5c9914fb9281a1c7e284d73e67f1809a48a497200e046d39ccc7112cd0");
+    const char *digest = "cdc76e5c9914fb9281a1c7e284d73e67f1809a48a497200e046d39ccc7112cd0";
+    assert_string_equal(sl__input_digest(input).text, digest);
 
     assert_int_equal(write(file, "appended", 8), 8);
     assert_ok(read_again(&got, input, &err));
     assert_int_equal(got.size, SIZE);
+    assert_string_equal(sl__input_digest(input).text, digest);
 
-    assert_int_equal(pwrite(file, "b", 1, SIZE / 2), 1);
-    assert_status(read_again(&got, input, &err), SL_EDATA);
-    assert_contains(err.message, "changed while it was in use");
-    assert_null(strchr(got.data, 'b'));
+    for (off_t at = SIZE - 1; at > 0; at /= 3) {
+        assert_int_equal(pwrite(file, "b", 1, at), 1);
+        assert_status(read_again(&got, input, &err), SL_EDATA);
+        assert_contains(err.message, "changed while it was in use");
+        assert_null(strchr(got.data, 'b'));
+        assert_int_equal(pwrite(file, "a", 1, at), 1);
+    }
 
     sl__input_close(input);
     sl__buffer_free(&got);
