@@ -5,11 +5,13 @@
 #include "cli/table.h"
 #include "feedback/sink.h"
 #include "formats/units.h"
+#include "providers/preferences.h"
 #include "runtime/error.h"
 #include "runtime/map.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
 
 enum {
@@ -172,6 +174,24 @@ static sl_status ask(bool *absent, struct census *census, const char *name, sl_e
     return sl__cli_close_provider(census->cli, provider, rc, err);
 }
 
+static bool is_set(const char *variable)
+{
+    return unless_empty(getenv(variable)) != NULL;
+}
+
+/* A kubeconfig is there for other tools. Its current context may be any cluster, and to use it may
+ * start a login, so it takes some sign that the user means it for sandloop. */
+static bool needs_naming(struct sl__cli *cli, const char *name)
+{
+    struct sl__setting usual;
+
+    if (!sl__same(name, "kubernetes") || is_set("SANDLOOP_KUBERNETES_CONTEXT") ||
+        is_set("SANDLOOP_KUBERNETES_NAMESPACE"))
+        return false;
+    sl__default_provider(&usual, &cli->arena, NULL);
+    return strcasecmp(usual.value, name) != 0;
+}
+
 /* Fills `answers`, which ends with a NULL provider. */
 static sl_status ask_all(struct answer *answers, struct census *census,
                          const struct sl__driver *const *drivers, sl_error *err)
@@ -188,6 +208,10 @@ static sl_status ask_all(struct answer *answers, struct census *census,
             if (named)
                 sl__warn(&origin, name, "%s keeps no list: its sandboxes end with their owner",
                          name);
+            continue;
+        }
+        if (!named && needs_naming(census->cli, name)) {
+            sl__warn(&origin, name, "skipped: %s is asked only with --provider %s", name, name);
             continue;
         }
         struct answer *answer = answers++;
@@ -243,7 +267,7 @@ sl_status sl__census(struct sl__cli *cli, const struct sl__census_rules *rules, 
         return sl__no_memory(err);
 
     if (console->json) {
-        sl__json_begin_object(&census.json, NULL);
+        sl__console_begin_object(&census.json);
         sl__json_begin_array(&census.json, "sandboxes");
     } else {
         sl__table_add(&census.table, headings);

@@ -8,7 +8,8 @@
 #include <unistd.h>
 
 enum {
-    PATIENCE_MS = 1000 /* with a stalled reader, for what must not hold the command up */
+    PATIENCE_MS = 1000, /* with a stalled reader, for what must not hold the command up */
+    JSON_FORMAT = 1,
 };
 
 sl_status sl__console_open(struct sl__console *console, enum sl__profile_kind kind, bool json,
@@ -56,6 +57,12 @@ void sl__console_close(struct sl__console *console)
 struct sl__json_writer sl__console_json(struct sl__console *console)
 {
     return (struct sl__json_writer){.out = &console->text, .pretty = true};
+}
+
+void sl__console_begin_object(struct sl__json_writer *json)
+{
+    sl__json_begin_object(json, NULL);
+    sl__json_uint(json, "format", JSON_FORMAT);
 }
 
 static sl_status queue_text(struct sl__console *console, struct sl__port *port)

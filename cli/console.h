@@ -28,6 +28,9 @@ void sl__console_end_progress(struct sl__console *console);
 /* A writer of one JSON document into `text`. */
 struct sl__json_writer sl__console_json(struct sl__console *console);
 
+/* Open that document, or an item of one that is a list, with the version of its layout. */
+void sl__console_begin_object(struct sl__json_writer *json);
+
 /* Write `text` to stdout and empty it; a missing final newline is added. Waits for as long as the
  * reader takes or, after cancellation, a little. A reader that has gone is SL_ECLOSED. */
 sl_status sl__console_print(struct sl__console *console, sl_error *err);

@@ -163,6 +163,34 @@ def test_an_absent_provider_fails_only_if_it_is_named(sandloop, engine, command)
 
 
 @pytest.mark.parametrize("command", ["list", "gc"])
+@pytest.mark.parametrize(
+    ("flags", "env", "asked"),
+    [
+        ([], {}, False),
+        (["--provider=kubernetes"], {}, True),
+        ([], {"SANDLOOP_PROVIDER": "kubernetes"}, True),
+        ([], {"SANDLOOP_KUBERNETES_NAMESPACE": "sandboxes"}, True),
+        ([], {"SANDLOOP_KUBERNETES_CONTEXT": "work"}, True),
+    ],
+)
+def test_a_kube_context_is_used_only_if_it_is_meant(sandloop, command, flags, env, asked):
+    """The context's login leaves a mark and fails, so no server is ever reached."""
+    mark = sandloop.folder / "logged-in"
+    login = {"apiVersion": "client.authentication.k8s.io/v1", "command": "sh"}
+    closed_port = os.environ["E2B_API_URL"].replace("http:", "https:")
+    config = {
+        "current-context": "work",
+        "contexts": [{"name": "work", "context": {"cluster": "work", "user": "me"}}],
+        "clusters": [{"name": "work", "cluster": {"server": closed_port}}],
+        "users": [{"name": "me", "user": {"exec": login | {"args": ["-c", f">{mark}; false"]}}}],
+    }
+    env = {"KUBECONFIG": sandloop.write("kubeconfig", json.dumps(config)), **env}
+    done = sandloop(command, *flags, env=env, status=None)
+    assert mark.exists() == asked, done.stderr
+    assert ("asked only with --provider kubernetes" in done.stderr) != asked
+
+
+@pytest.mark.parametrize("command", ["list", "gc"])
 def test_an_engine_that_answers_badly_is_always_an_error(sandloop, engine, command):
     engine.refused.add("/containers/json")
     done = sandloop(command, status=1)
