@@ -15,12 +15,18 @@ sl_status sl__offload_step(sl_task_fn fn, void *context, sl_error *err)
     return sl_cancelled() ? sl__explain(err, SL_ECANCELED) : sl__offload_status(fn, context, err);
 }
 
-int sl__nameless_file(void)
+const char *sl__temp_folder(void)
 {
     const char *folder = secure_getenv("TMPDIR");
+
+    return folder && *folder ? folder : "/tmp";
+}
+
+int sl__nameless_file(void)
+{
     char name[PATH_MAX];
 
-    snprintf(name, sizeof name, "%s/sandloop-XXXXXX", folder && *folder ? folder : "/tmp");
+    snprintf(name, sizeof name, "%s/sandloop-XXXXXX", sl__temp_folder());
 
     int file = mkostemp(name, O_CLOEXEC);
     if (file >= 0)

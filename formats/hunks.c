@@ -1,6 +1,8 @@
 /* The search is the greedy one of Myers, "An O(ND) Difference Algorithm and Its Variations". */
 #include "formats/hunks.h"
 
+#include "runtime/line.h"
+
 #include <stdlib.h>
 
 enum {
@@ -31,13 +33,8 @@ static bool split(struct lines *out, sl_bytes text)
     for (size_t i = 0; i < text.size; i++)
         most += text.data[i] == '\n';
     *out = (struct lines){calloc(most, sizeof *out->at)};
-    while (out->at && text.size > 0) {
-        const char *end = memchr(text.data, '\n', text.size);
-        size_t size = end ? (size_t)(end - text.data) + 1 : text.size;
-
-        out->at[out->count++].text = (sl_bytes){text.data, size};
-        text = sl__bytes_after(text, size);
-    }
+    while (out->at && text.size > 0)
+        out->at[out->count++].text = sl__take_line(&text).whole;
     return out->at != NULL;
 }
 

@@ -1,6 +1,7 @@
 #include "formats/row_lines.h"
 
 #include "runtime/error.h"
+#include "runtime/line.h"
 
 static sl_status finish_line(struct sl__row_lines *lines, sl_bytes text, bool ended, sl_error *err)
 {
@@ -41,11 +42,9 @@ sl_status sl__row_lines_feed(struct sl__row_lines *lines, sl_bytes bytes, sl_err
     if (bytes.size == 0 && lines->size > 0)
         return finish_line(lines, sl__buffer_bytes(&lines->held), false, err);
     while (rc == SL_OK && bytes.size > 0) {
-        const char *newline = memchr(bytes.data, '\n', bytes.size);
-        sl_bytes piece = {bytes.data, newline ? (size_t)(newline - bytes.data) : bytes.size};
+        struct sl__line line = sl__take_line(&bytes);
 
-        rc = take(lines, piece, newline != NULL, err);
-        bytes = sl__bytes_after(bytes, piece.size + (newline != NULL));
+        rc = take(lines, line.text, line.ended, err);
     }
     return rc;
 }

@@ -164,7 +164,7 @@ static sl_status write_diff(void *context, sl_error *err)
     snprintf(path, sizeof path, "%s/" DIFF_NAME, diff->folder);
     snprintf(draft, sizeof draft, "%s.new", path);
 
-    int errnum = sl__make_parents(path);
+    int errnum = sl__make_parents_as(path, 0777);
     int file = errnum ? -1 : open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     if (!errnum)
         errnum = file < 0 ? errno : sl__write_fully(file, diff->contents);

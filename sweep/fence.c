@@ -1,5 +1,7 @@
 #include "sweep/fence.h"
 
+#include "runtime/line.h"
+
 enum {
     SHORTEST_FENCE = 3,
     NESTED_INDENT = 4, /* a fence this much deeper is part of the code, as in a docstring */
@@ -11,16 +13,6 @@ struct fence {
     size_t length; /* 0 if the line is no fence */
     bool bare;     /* only white space follows, so it can close a block */
 };
-
-/* With its newline. */
-static sl_bytes take_line(sl_bytes *rest)
-{
-    const char *newline = memchr(rest->data, '\n', rest->size);
-    sl_bytes line = {rest->data, newline ? (size_t)(newline - rest->data) + 1 : rest->size};
-
-    *rest = sl__bytes_after(*rest, line.size);
-    return line;
-}
 
 static size_t span(sl_bytes bytes, const char *accepted)
 {
@@ -51,7 +43,7 @@ sl_status sl__fenced_code(struct sl__buffer *out, sl_bytes answer)
     bool inside = false;
 
     for (sl_bytes rest = answer; rest.size > 0;) {
-        sl_bytes line = take_line(&rest);
+        sl_bytes line = sl__take_line(&rest).whole;
         struct fence fence = read_fence(line);
 
         if (!inside && fence.length > 0) {
@@ -66,7 +58,7 @@ sl_status sl__fenced_code(struct sl__buffer *out, sl_bytes answer)
         }
     }
     while (code.size > 0) {
-        sl_bytes line = take_line(&code);
+        sl_bytes line = sl__take_line(&code).whole;
 
         line = sl__bytes_after(line, SL_MIN(span(line, " \t"), opening.indent));
         sl__buffer_append(out, line.data, line.size);

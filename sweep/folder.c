@@ -1,7 +1,9 @@
 #include "sweep/folder.h"
 
 #include "formats/host_file.h"
+#include "guest/unpack.h"
 #include "runtime/error.h"
+#include "runtime/file_lock.h"
 #include "sweep/stored.h"
 
 #include <errno.h>
@@ -13,23 +15,6 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-/* Returns false with errno set. */
-static bool make_folders(const char *path)
-{
-    char part[PATH_MAX];
-
-    if (snprintf(part, sizeof part, "%s/", path) >= (int)sizeof part) {
-        errno = ENAMETOOLONG;
-        return false;
-    }
-    for (char *slash = part; (slash = strchr(slash + 1, '/')); *slash = '/') {
-        *slash = '\0';
-        if (mkdir(part, 0777) < 0 && errno != EEXIST)
-            return false;
-    }
-    return true;
-}
 
 static bool has(const struct sl__folder *folder, const char *name)
 {
@@ -80,7 +65,8 @@ static sl_status take_journal(struct sl__folder *folder, sl_error *err)
 sl_status sl__folder_open(struct sl__folder *out, const char *path, sl_error *err)
 {
     *out = (struct sl__folder){path, -1, -1};
-    if (make_folders(path))
+    errno = sl__make_parents_as(path, 0777);
+    if (errno == 0 && (mkdir(path, 0777) == 0 || errno == EEXIST))
         out->dir = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (out->dir < 0)
         return refuse_errno(out, err);
@@ -133,8 +119,7 @@ sl_status sl__folder_begin(struct sl__folder *folder, uint64_t size, bool add_ne
 
 void sl__folder_close(struct sl__folder *folder)
 {
-    if (folder->journal >= 0)
-        close(folder->journal);
+    sl__unlock_and_close(folder->journal);
     if (folder->dir >= 0)
         close(folder->dir);
 }

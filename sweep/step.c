@@ -3,6 +3,7 @@
 #include "feedback/mask.h"
 #include "runtime/error.h"
 #include "runtime/pairs.h"
+#include "sandbox/keep/history.h"
 #include "sweep/plan_fields.h"
 
 enum {
@@ -205,7 +206,7 @@ static sl_exec_result *probe(sl_sandbox *box, const struct sl__suspicion *suspic
     };
     sl_exec_result *answer;
 
-    if (sl_exec(&answer, box, &opts, NULL) == SL_OK)
+    if (sl__exec_unlisted(&answer, box, &opts, NULL) == SL_OK)
         return answer;
     sl_exec_result_free(answer);
     return NULL;

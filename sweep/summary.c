@@ -94,7 +94,7 @@ static void put_by_k(struct sl__json_writer *json, const char *key, const struct
     sl__json_end_object(json);
 }
 
-static void put_score(struct sl__json_writer *json, const struct sl__score *score)
+void sl__json_counts(struct sl__json_writer *json, const struct sl__score *score)
 {
     sl__json_uint(json, "planned", score->counts.planned);
     sl__json_uint(json, "attempts", score->counts.attempts);
@@ -103,6 +103,11 @@ static void put_score(struct sl__json_writer *json, const struct sl__score *scor
     sl__json_uint(json, "timeout", score->counts.timeout);
     sl__json_uint(json, "error", score->counts.error);
     sl__json_uint(json, "starved", score->counts.starved);
+}
+
+static void put_score(struct sl__json_writer *json, const struct sl__score *score)
+{
+    sl__json_counts(json, score);
     sl__json_uint(json, "tasks", score->tasks);
     sl__json_uint(json, "missing", score->missing);
     put_by_k(json, "pass_at_k", score, VALUE);

@@ -49,6 +49,9 @@ void sl__json_thousandths(struct sl__json_writer *json, const char *key, uint64_
 void sl__json_phases(struct sl__json_writer *json, const char *key,
                      const uint64_t us[SL_PHASE_COUNT]);
 
+/* Write how many attempts were planned, and what became of them, into an object that is open. */
+void sl__json_counts(struct sl__json_writer *json, const struct sl__score *score);
+
 /* Write [low, high], or null if there are no bounds. */
 void sl__json_interval(struct sl__json_writer *json, const char *key, struct sl__estimate estimate);
 

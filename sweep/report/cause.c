@@ -1,6 +1,7 @@
 #include "sweep/report/cause.h"
 
 #include "formats/utf8.h"
+#include "runtime/line.h"
 
 #define ELLIPSIS "\xE2\x80\xA6"
 
@@ -22,10 +23,8 @@ static bool is_blank(char c)
 /* Take the first line off *text, and return it with no blanks at its end. */
 static sl_bytes take_line(sl_bytes *text)
 {
-    const char *end = memchr(text->data, '\n', text->size);
-    sl_bytes line = {text->data, end ? (size_t)(end - text->data) : text->size};
+    sl_bytes line = sl__take_line(text).text;
 
-    *text = sl__bytes_after(*text, line.size + (end != NULL));
     while (line.size > 0 && is_blank(line.data[line.size - 1]))
         line.size--;
     return line;

@@ -221,13 +221,7 @@ static void put_variant(struct sl__json_writer *json, const struct sl__ledger *l
 {
     sl__json_begin_object(json, NULL);
     sl__json_string(json, "name", ledger->variant);
-    sl__json_uint(json, "planned", score->counts.planned);
-    sl__json_uint(json, "finished", score->counts.attempts);
-    sl__json_uint(json, "passed", score->counts.passed);
-    sl__json_uint(json, "failed", score->counts.failed);
-    sl__json_uint(json, "timeout", score->counts.timeout);
-    sl__json_uint(json, "starved", score->counts.starved);
-    sl__json_uint(json, "error", score->counts.error);
+    sl__json_counts(json, score);
     sl__json_uint(json, "missing", score->missing);
     sl__json_double(json, "mean_reward", score->reward.value);
     put_scores(json, score);

@@ -170,3 +170,10 @@ def test_a_journal_that_cannot_grow_stops_the_run_and_stays_whole(sandloop):
     run = run_job(sandloop, job, status=1, preexec_fn=limit_files)
     assert "write out/results.jsonl: File too large" in run.process.stderr
     assert len(run.results) == run.summary["attempts"] < 5000
+
+
+def test_new_folders_follow_the_umask(sandloop):
+    write_job(sandloop, {"run": "true"})
+    sandloop("run", "job.yaml", "--out", "shared/by/team/", umask=0o002)
+    made = [sandloop.folder / path for path in ("shared", "shared/by", "shared/by/team")]
+    assert [folder.stat().st_mode & 0o777 for folder in made] == [0o775] * 3

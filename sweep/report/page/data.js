@@ -9,7 +9,7 @@ const VERDICTS = ["absent", "passed", "failed", "timeout", "error"]; // as sl_ve
 const LABELS = { passed: "passed", failed: "failed", timeout: "timed out", error: "error" };
 
 const run = { ...parse($("run")), causes: parse($("cause-list")) };
-const variants = run.variants.map((variant) => ({ ...variant, attempts: [] }));
+const variants = run.variants.map((variant) => ({ ...variant, finished: variant.attempts, attempts: [] }));
 let chosen = variants[0];
 
 // Attempts come in chunks. The text of a chunk is parsed only when it is wanted.
