@@ -3,6 +3,7 @@
 #include "formats/utf8.h"
 #include "formats/value_builder.h"
 #include "runtime/error.h"
+#include "runtime/line.h"
 
 #include <inttypes.h>
 #include <setjmp.h>
@@ -209,6 +210,15 @@ static sl_bytes surroundings(const struct sl__json_reader *reader, sl_bytes piec
     return quote;
 }
 
+/* Python writes these words unless it is told not to. */
+static const char *advice_for(sl_bytes quote)
+{
+    if (memmem(quote.data, quote.size, "NaN", strlen("NaN")) ||
+        memmem(quote.data, quote.size, "Infinity", strlen("Infinity")))
+        return "JSON has no NaN or Infinity. Write null or a string.";
+    return ADVICE;
+}
+
 static sl_status refuse_syntax(struct sl__json_reader *reader, sl_bytes piece, sl_error *err)
 {
     struct sl__place start = row_place(reader);
@@ -217,7 +227,8 @@ static sl_status refuse_syntax(struct sl__json_reader *reader, sl_bytes piece, s
     int size = (int)strcspn(cause, ".\n");
 
     if (memchr(piece.data, '\0', piece.size) || strstr(cause, "UTF8"))
-        return sl__fail_at(err, SL_EDATA, reader->builder.place, "Save the file as UTF-8 JSON.",
+        return sl__fail_at(err, SL_EDATA, reader->builder.place,
+                           "Save the file as UTF-8 JSON. Parquet, zip and tar files are not read.",
                            "this is not UTF-8 text");
 
     sl_bytes quote = surroundings(reader, piece);
@@ -225,8 +236,8 @@ static sl_status refuse_syntax(struct sl__json_reader *reader, sl_bytes piece, s
     if (start.line != reader->builder.place.line)
         snprintf(where, sizeof where, "the row that starts here is broken JSON at line %" PRIu64,
                  reader->builder.place.line);
-    return sl__fail_at(err, SL_EDATA, start, ADVICE, "%s: %.*s%s%.*s", where, size, cause,
-                       quote.size > 0 ? ", near: " : "", (int)quote.size, quote.data);
+    return sl__fail_at(err, SL_EDATA, start, advice_for(quote), "%s: %.*s%s%.*s", where, size,
+                       cause, quote.size > 0 ? ", near: " : "", (int)quote.size, quote.data);
 }
 
 static sl_status run_yajl(struct sl__json_reader *reader, sl_bytes piece, sl_error *err)
@@ -300,11 +311,9 @@ sl_status sl__json_reader_feed(struct sl__json_reader *reader, sl_bytes bytes, s
     if (bytes.size == 0)
         return finish(reader, err);
     while (rc == SL_OK && bytes.size > 0) {
-        const char *newline = memchr(bytes.data, '\n', bytes.size);
-        size_t size = newline ? (size_t)(newline - bytes.data) + 1 : bytes.size;
+        struct sl__line line = sl__take_line(&bytes);
 
-        rc = take(reader, (sl_bytes){bytes.data, size}, newline != NULL, err);
-        bytes = sl__bytes_after(bytes, size);
+        rc = take(reader, line.whole, line.ended, err);
     }
     return rc;
 }

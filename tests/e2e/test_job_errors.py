@@ -101,6 +101,8 @@ BAD_SAMPLES = [
     (GOOD + b'{"id": "u", "text": "x"}', ':2: no task has the id "u"', "belong to these tasks"),
     (b'{"id": ["t"]}', ':1: the id field "id" is a list', "a string or a number"),
     (GOOD + b'{"id": "t", "score": NaN}\n', ":2: broken JSON", '"score": NaN}'),
+    (b'{"id": "t", "logprob": -Infinity}', ":1: broken JSON", "JSON has no NaN or Infinity"),
+    (b"PAR1\x15\x04\x00", ":1: this is not UTF-8", "Parquet"),
     (b'"t"\n', ":1: a row must be an object", "object a line"),
     (b'{"id": "t", "text": "caf\xe9"}', ":1: this is not UTF-8", "Save the file as UTF-8"),
     (GOOD.decode().encode("utf-16"), ":1: this is not UTF-8", "Save the file as UTF-8"),
