@@ -48,7 +48,7 @@ void sl__agent_show_event(void *context, const sl_agent_event *event)
 
 static void write_json(struct sl__json_writer json, const sl_agent_result *result)
 {
-    sl__json_begin_object(&json, NULL);
+    sl__console_begin_object(&json);
     sl__json_string(&json, "strategy", sl_strategy_name(result->strategy));
     sl__json_uint(&json, "iterations", result->iterations);
     sl__json_bool(&json, "completed", result->completed);

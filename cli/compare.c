@@ -9,7 +9,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#define FORMAT 1
 #define FIRST_CHANGES 20
 
 static const struct sl__flag variant_flag = {
@@ -136,8 +135,7 @@ static sl_status open_runs(struct contest *contest, const char *const *paths, sl
 
 static void put_json(struct sl__json_writer json, const struct contest *contest)
 {
-    sl__json_begin_object(&json, NULL);
-    sl__json_uint(&json, "format", FORMAT);
+    sl__console_begin_object(&json);
     sl__json_string(&json, "a", contest->view.a);
     sl__json_string(&json, "b", contest->view.b);
     sl__json_begin_array(&json, "comparisons");

@@ -153,7 +153,7 @@ static sl_status config(struct sl__cli *cli, sl_error *err)
     if (rc != SL_OK)
         return rc;
     if (console->json)
-        sl__json_begin_object(&json, NULL);
+        sl__console_begin_object(&json);
 
     sl_status defaults = put_defaults(cli, &json, err);
     if (console->json)

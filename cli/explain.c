@@ -24,7 +24,7 @@ static const sl_status_info *look_up(const char *word)
 
 static void put_json(struct sl__json_writer *json, const sl_status_info *info)
 {
-    sl__json_begin_object(json, NULL);
+    sl__console_begin_object(json);
     sl__json_string(json, "code", info->code);
     sl__json_string(json, "name", info->name);
     sl__json_string(json, "meaning", info->meaning);

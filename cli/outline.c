@@ -3,6 +3,7 @@
 #include "feedback/escape.h"
 #include "formats/json_reader.h"
 #include "runtime/error.h"
+#include "runtime/line.h"
 
 enum {
     INDENT = 2
@@ -32,12 +33,8 @@ static void put_text(struct sl__buffer *out, sl_bytes text, int indent, struct s
     }
     sl__buffer_puts(out, "\n");
     while (text.size > 0) {
-        const char *newline = memchr(text.data, '\n', text.size);
-        size_t size = newline ? (size_t)(newline - text.data) : text.size;
-
         sl__buffer_printf(out, "%*s| ", indent, "");
-        put_line(out, (sl_bytes){text.data, size}, arena);
-        text = sl__bytes_after(text, size + (newline != NULL));
+        put_line(out, sl__take_line(&text).text, arena);
     }
 }
 
@@ -66,7 +63,9 @@ sl_status sl__outline(struct sl__buffer *text, sl_error *err)
                                       (struct sl__place){"the preview"}, err);
 
     sl__buffer_truncate(text, 0);
-    put_members(text, object, 0, &arena);
+    if (object)
+        put_members(text, &(struct sl__value){SL_VALUE_MAP, .first = object->first->next}, 0,
+                    &arena);
     if (rc == SL_OK && arena.failed)
         rc = sl__no_memory(err);
     sl__arena_free(&arena);

@@ -4,7 +4,8 @@
 
 #include "runtime/buffer.h"
 
-/* Replace the JSON in `text` with its outline, in which all text is escaped. */
+/* Replace the JSON in `text`, which starts with its format, with an outline of the rest. All text
+ * in that is escaped. */
 sl_status sl__outline(struct sl__buffer *text, sl_error *err);
 
 #endif

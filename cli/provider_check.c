@@ -142,7 +142,7 @@ static sl_status run_suite(struct suite *suite, sl_error *err)
     sl_status rc = SL_OK;
 
     if (console->json) {
-        sl__json_begin_object(json, NULL);
+        sl__console_begin_object(json);
         sl__json_string(json, "provider", suite->choice.provider);
         sl__json_begin_array(json, "checks");
     }

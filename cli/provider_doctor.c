@@ -80,7 +80,7 @@ struct findings {
 static void put_json(struct sl__json_writer *json, const struct patient *patient,
                      const struct findings *findings)
 {
-    sl__json_begin_object(json, NULL);
+    sl__console_begin_object(json);
     sl__json_string(json, "provider", patient->choice.provider);
     sl__json_bool(json, "ok", !findings->failure);
     sl__json_begin_object(json, "facts");

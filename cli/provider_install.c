@@ -101,7 +101,7 @@ static sl_status report(struct sl__cli *cli, const char *outcome,
     struct sl__json_writer json = sl__console_json(console);
 
     if (console->json) {
-        sl__json_begin_object(&json, NULL);
+        sl__console_begin_object(&json);
         sl__json_string(&json, "name", plugin->name);
         sl__json_string(&json, "outcome", outcome);
         sl__json_string(&json, "sha256", plugin->sha256);

@@ -26,7 +26,7 @@ static void put_plugin_json(struct sl__json_writer *json, const struct row *row)
 
 static void put_json(struct sl__json_writer *json, const struct row *row)
 {
-    sl__json_begin_object(json, NULL);
+    sl__console_begin_object(json);
     sl__json_string(json, "name", row->info.name);
     sl__json_string(json, "summary", row->info.summary);
     sl__json_begin_array(json, "capabilities");

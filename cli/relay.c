@@ -152,7 +152,7 @@ static sl_status print_result(struct sl__console *console, const sl_exec_result 
 {
     struct sl__json_writer json = sl__console_json(console);
 
-    sl__json_begin_object(&json, NULL);
+    sl__console_begin_object(&json);
     sl__json_string(&json, "ending", sl_ending_name(result->ending));
     sl__json_string(&json, "detail", result->detail);
     if (result->ending == SL_ENDED_EXITED)

@@ -41,7 +41,7 @@ static sl_status list(struct sl__cli *cli, sl_error *err)
     }
     sl__json_begin_array(&json, NULL);
     for (; agent->name; agent++) {
-        sl__json_begin_object(&json, NULL);
+        sl__console_begin_object(&json);
         sl__json_string(&json, "name", agent->name);
         sl__json_string(&json, "version", agent->version);
         sl__json_string(&json, "summary", agent->summary);
@@ -71,7 +71,7 @@ static void put_step_json(struct sl__json_writer *json, const struct sl__recipe_
 
 static void put_json(struct sl__json_writer *json, const struct sl__recipe *recipe)
 {
-    sl__json_begin_object(json, NULL);
+    sl__console_begin_object(json);
     sl__json_string(json, "name", recipe->name);
     sl__json_string(json, "base", recipe->base);
     sl__json_begin_object(json, "e2b");
@@ -137,7 +137,7 @@ static sl_status put_dockerfile(struct sl__console *console, const struct sl__re
     sl_status rc = sl__recipe_dockerfile(console->json ? &text : &console->text, recipe, err);
 
     if (console->json) {
-        sl__json_begin_object(&json, NULL);
+        sl__console_begin_object(&json);
         sl__json_bytes(&json, "dockerfile", sl__buffer_bytes(&text));
         sl__json_end_object(&json);
     }
@@ -193,7 +193,7 @@ static sl_status print_name(struct sl__console *console, const char *name, sl_er
 
     sl__console_end_progress(console);
     if (console->json) {
-        sl__json_begin_object(&json, NULL);
+        sl__console_begin_object(&json);
         sl__json_string(&json, "image", name);
         sl__json_end_object(&json);
     } else {

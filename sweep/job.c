@@ -17,14 +17,15 @@ enum {
 
 /* The first few are the whole run's, and no variant may change them. */
 static const char *const job_keys[] = {
-    "name",      "repeat",  "k",       "matrix",   "tasks",  "samples", "id",      "retries",
-    "sandbox",   "prepare", "copy",    "files",    "setup",  "build",   "run",     "cases",
-    "all_cases", "grade",   "collect", "teardown", "env",    "stdin",   "timeout", "idle_timeout",
-    "cpu_time",  "secrets", "pass",    "agent",    "unpack", "warm",    "preload", NULL,
+    "format",       "name",      "repeat",  "k",       "matrix",   "tasks",  "samples", "id",
+    "retries",      "sandbox",   "prepare", "copy",    "files",    "setup",  "build",   "run",
+    "cases",        "all_cases", "grade",   "collect", "teardown", "env",    "stdin",   "timeout",
+    "idle_timeout", "cpu_time",  "secrets", "pass",    "agent",    "unpack", "warm",    "preload",
+    NULL,
 };
 
 enum {
-    RUN_KEYS = 4
+    RUN_KEYS = 5
 };
 
 /* They are written into the tree, so that a stored job means the same to every version. */
@@ -266,8 +267,10 @@ static const char *const *gather_secrets(struct sl__job *job)
 static sl_status read_keys(struct sl__job *job, const char *folder, const char *file, sl_error *err)
 {
     struct sl__keys keys = {&job->arena, folder, .err = err};
-    const struct sl__value *tree = sl__key_map(&keys, job->tree, job_keys);
 
+    sl__key_format(&keys, job->tree);
+
+    const struct sl__value *tree = sl__key_map(&keys, job->tree, job_keys);
     if (!tree)
         return keys.status;
     job->name = read_name(&keys, sl__value_get(tree, "name"), file);

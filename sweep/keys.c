@@ -9,6 +9,10 @@
 #include <stdio.h>
 #include <strings.h>
 
+enum {
+    FILE_FORMAT = 1
+};
+
 static const char *label(const struct sl__value *value)
 {
     return value->key.data ? value->key.data : "an item";
@@ -96,6 +100,15 @@ const struct sl__value *sl__key_map(struct sl__keys *keys, const struct sl__valu
     SL_VALUE_EACH (member, known && keys->status == SL_OK ? value : NULL)
         find_word(keys, member, member->key, known, "key");
     return keys->status == SL_OK ? value : NULL;
+}
+
+void sl__key_format(struct sl__keys *keys, const struct sl__value *file)
+{
+    const struct sl__value *format = sl__value_get(file, "format");
+
+    if (sl__key_range(keys, format, 1, INT32_MAX) > FILE_FORMAT)
+        sl__key_fail(keys, format, "Upgrade sandloop.",
+                     "format %s is for a later version of sandloop", format->text.data);
 }
 
 const struct sl__value *sl__key_list(struct sl__keys *keys, const struct sl__value *value)

@@ -38,6 +38,10 @@ sl_status sl__keys_status(struct sl__keys *keys);
 const struct sl__value *sl__key_map(struct sl__keys *keys, const struct sl__value *value,
                                     const char *const *known);
 
+/* Refuse a job or a template whose `format` is not this release's. Do that before its other keys,
+ * which may be unknown only for being new. */
+void sl__key_format(struct sl__keys *keys, const struct sl__value *file);
+
 /* `value` if it is a list. Anything else stands for a list of one. */
 const struct sl__value *sl__key_list(struct sl__keys *keys, const struct sl__value *value);
 

@@ -158,6 +158,7 @@ static sl_status describe(struct sl__buffer *out, struct sl__sweep *sweep,
     *scene = (struct sl__scene){
         sweep->stages, NULL, {sample->task, sample->row, NONCE}, &preview.result};
     sl__json_begin_object(&preview.json, NULL);
+    sl__json_uint(&preview.json, "format", SL_RUN_FORMAT);
     if (!sweep->job->streamed)
         sl__json_uint(&preview.json, "planned", planned);
     sl__json_value(&preview.json, "task", id);

@@ -322,13 +322,14 @@ static void add_agent(struct reader *reader, const struct sl__agent_template *ag
 
 static void read_file(struct reader *reader, const struct sl__value *file)
 {
-    static const char *const known[] = {"extends", "base", "e2b",  "packages", "user",
-                                        "workdir", "env",  "copy", "run",      NULL};
+    static const char *const known[] = {"format",  "extends", "base", "e2b", "packages", "user",
+                                        "workdir", "env",     "copy", "run", NULL};
     struct sl__keys *keys = &reader->keys;
 
     if (file->kind != SL_VALUE_MAP)
         sl__key_fail(keys, file, "Start with a line such as \"base: python:3.12\".",
                      "a template must be a map, and this is %s", sl__value_kind_name(file));
+    sl__key_format(keys, file);
     sl__key_map(keys, file, known);
     filled_line(reader, sl__value_get(file, "extends"));
     read_base(reader, sl__value_get(file, "base"));

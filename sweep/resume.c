@@ -104,14 +104,28 @@ static sl_status begin(void *context, sl_error *err)
     return rc;
 }
 
+/* An empty journal means that there is nothing to lose only in a format that we know. */
+static sl_status refuse_later(const char *path, sl_error *err)
+{
+    struct sl__stored stored;
+    sl_error failure;
+    sl_status rc = sl__stored_open(&stored, path, &failure);
+
+    sl__stored_close(&stored);
+    return rc == SL_OK || (rc == SL_ERUN_FOLDER && !stored.is_later)
+               ? SL_OK
+               : sl__error_copy(err, &failure);
+}
+
 sl_status sl__sweep_take_folder(struct sl__sweep *sweep, sl_error *err)
 {
     struct taking taking = {sweep};
     sl_status rc = sl__offload_step(open_folder, &sweep->folder, err);
-    bool has_results = sweep->folder.journal_size > 0; /* if not, there is nothing to lose */
+    bool has_results = sweep->folder.journal_size > 0;
 
-    if (rc == SL_OK && has_results)
-        rc = sl__stored_open(&taking.stored, sweep->folder.path, err);
+    if (rc == SL_OK)
+        rc = has_results ? sl__stored_open(&taking.stored, sweep->folder.path, err)
+                         : refuse_later(sweep->folder.path, err);
     if (rc == SL_OK)
         rc = sl__offload_step(write_manifest, &taking, err);
     if (rc == SL_OK && has_results)

@@ -30,6 +30,8 @@ static sl_status read_file(const struct sl__stored *stored, const char *name, sl
     sl_status rc = sl__input_open(&input, path, SL_ERUN_FOLDER, err);
     if (rc == SL_ERUN_FOLDER)
         sl__error_suggest(err, "Name a folder that sandloop run has written.");
+    if (rc == SL_OK)
+        sl__input_skip_digest(input);
     while (rc == SL_OK && !sl__input_ended(input))
         rc = sl__input_next(input, fn, context, err);
     sl__input_close(input);
@@ -94,6 +96,7 @@ static sl_status read_manifest(struct sl__stored *stored, sl_error *err)
     uint64_t format = 0;
 
     if (read_count(&format, sl__value_get(manifest, "format")) && format > SL_RUN_FORMAT) {
+        stored->is_later = true;
         sl_fail(err, SL_ERUN_FOLDER, "%s was written by a later version of sandloop", stored->path);
         sl__error_suggest(err, "Upgrade sandloop.");
         return SL_ERUN_FOLDER;

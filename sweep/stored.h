@@ -20,6 +20,7 @@ struct sl__shard {
 struct sl__stored {
     const char *path; /* borrowed */
     const struct sl__value *manifest;
+    bool is_later; /* its format is, so it has failed to open */
     const char *name;
     uint64_t repeat;
     struct sl__ks ks;

@@ -1,8 +1,6 @@
 #include "cli/bench/report.h"
 
-enum {
-    FORMAT_VERSION = 1
-};
+#include "cli/console.h"
 
 static const char *const phase_keys[SL__BENCH_PHASES] = {
     [SL__BENCH_CREATE] = "create",
@@ -99,8 +97,7 @@ void sl__bench_json(struct sl__console *console, const struct sl__bench_report *
 {
     struct sl__json_writer json = sl__console_json(console);
 
-    sl__json_begin_object(&json, NULL);
-    sl__json_uint(&json, "format", FORMAT_VERSION);
+    sl__console_begin_object(&json);
     sl__json_bool(&json, "interrupted", report->interrupted);
     sl__json_begin_array(&json, "providers");
     for (size_t i = 0; i < report->subject_count; i++)

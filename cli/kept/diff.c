@@ -97,7 +97,7 @@ static sl_status show(struct sl__cli *cli, sl_kept *kept, sl_error *err)
         return sl_kept_diff(kept, print_patch, cli, err);
 
     struct sl__json_writer json = sl__console_json(&cli->console);
-    sl__json_begin_object(&json, NULL);
+    sl__console_begin_object(&json);
     sl__json_string(&json, "id", sl_kept_describe(kept)->id);
     sl__json_begin_array(&json, "changes");
 

@@ -92,7 +92,7 @@ static sl_status show_json(struct sl__console *console, sl_kept *kept, sl_error 
 {
     struct sl__json_writer json = sl__console_json(console);
 
-    sl__json_begin_object(&json, NULL);
+    sl__console_begin_object(&json);
     sl__json_string(&json, "id", sl_kept_describe(kept)->id);
     sl__json_begin_array(&json, "commands");
 

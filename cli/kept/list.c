@@ -58,7 +58,7 @@ static sl_status show_json(struct sl__console *console, sl_registry *registry, s
 {
     struct sl__json_writer json = sl__console_json(console);
 
-    sl__json_begin_object(&json, NULL);
+    sl__console_begin_object(&json);
     sl__json_begin_array(&json, "kept");
 
     sl_status rc = sl_kept_list(registry, put_json, &json, err);

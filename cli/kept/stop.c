@@ -142,7 +142,7 @@ static sl_status stop_and_tell(struct stopping *work, sl_error *err)
     struct sl__console *console = &work->cli->console;
 
     if (console->json) {
-        sl__json_begin_object(&work->json, NULL);
+        sl__console_begin_object(&work->json);
         sl__json_begin_array(&work->json, "stopped");
     } else if (work->ids.size == 0) {
         sl__buffer_puts(&console->text, "No sandboxes are kept.");

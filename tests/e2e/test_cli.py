@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 import pytest
+from command_help import commands, flags, help_of
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 CODES_HEADING = "## Codes\n"
@@ -23,14 +24,12 @@ def test_no_command_shows_the_help_as_a_mistake(sandloop):
 def test_every_command_and_flag_has_help_and_docs(sandloop):
     overview = (DOCS / "cli.md").read_text()
     manual = "".join(page.read_text() for page in DOCS.glob("*.md"))
-    commands = re.findall(r"^  (\S+(?: \S+)?)  ", sandloop("--help").stdout, re.MULTILINE)
-    assert {"run", "exec", "provider check"} <= set(commands)
-    for command in commands:
-        text = sandloop(*command.split(), "--help").stdout
-        assert max(map(len, text.splitlines())) <= 80
+    assert {"run", "exec", "provider install"} <= set(commands(sandloop.binary))
+    for command in commands(sandloop.binary):
+        assert max(map(len, help_of(sandloop.binary, command).splitlines())) <= 80
         assert f"\nsandloop {command} " in overview
-        for flag in re.findall(r"^  (?:-\w,|   ) (--[\w-]+)", text, re.MULTILINE):
-            assert f"`{flag}" in manual
+        for flag in flags(sandloop.binary, command):
+            assert f"`{flag.name}" in manual
 
 
 def test_an_error_has_code_message_suggestion_and_docs(sandloop):
@@ -51,10 +50,10 @@ def test_an_error_has_code_message_suggestion_and_docs(sandloop):
 
 
 @pytest.mark.parametrize(
-    "flags", [("--jobs", "0"), ("--jobs", "-1"), ("--jobs", "many"), ("--profile", "loud")]
+    "words", [("--jobs", "0"), ("--jobs", "-1"), ("--jobs", "many"), ("--profile", "loud")]
 )
-def test_a_bad_value_is_refused(sandloop, flags):
-    assert flags[0][2:] in sandloop("run", "job.yaml", *flags, status=2).stderr
+def test_a_bad_value_is_refused(sandloop, words):
+    assert words[0][2:] in sandloop("run", "job.yaml", *words, status=2).stderr
 
 
 def test_an_error_cannot_act_on_a_terminal_or_a_ci_log(sandloop):

@@ -42,6 +42,13 @@ def test_on_host_nothing_stays_in_the_temporary_folder(sandloop):
     keeper.stop(kept)
 
 
+def test_a_fresh_grade_keeps_the_sandbox_in_which_the_failure_can_be_run_again(keeper):
+    grade = {"fresh": True, "carry": ["work"], "files": {"test": "grep 2 work"}, "run": "sh test"}
+    kept = keeper.keep({"run": "echo 1 | tee work >scratch", "grade": grade})
+    assert keeper.shell(kept, "ls; sh test", status=1).stdout == "test\nwork\n"
+    assert [change["path"] for change in keeper.json("diff", kept)["changes"]] == ["test", "work"]
+
+
 def test_the_flag(keeper):
     keeper.run({"run": "true"})
     assert keeper.ids() == []
@@ -227,7 +234,7 @@ def test_ids(old):
     assert error["code"] == "E6001"
     old("kept", "stop", status=2)
     old("kept", "stop", "--all", "012", status=2)
-    assert old.json("stop", "--all") == {"stopped": [OLD_ID, "01ffffffffff"]}
+    assert old.json("stop", "--all") == {"format": 1, "stopped": [OLD_ID, "01ffffffffff"]}
     assert old.ids() == []
 
 

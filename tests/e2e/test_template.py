@@ -241,7 +241,7 @@ def test_building_an_image(sandloop, mock_engine):
         "USER user",
     ]
 
-    assert json.loads(build(sandloop, "--name", "me/x:v2", "--json").stdout) == {"image": "me/x:v2"}
+    assert json.loads(build(sandloop, "--name", "me/x:v2", "--json").stdout)["image"] == "me/x:v2"
     assert ("me/x:v2" in mock_engine.images, mock_engine.builds) == (True, 1)
     sandloop.write("data/deep/file", "changed")
     build(sandloop)
