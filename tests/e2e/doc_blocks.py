@@ -7,6 +7,7 @@ from pathlib import Path
 
 REPO = Path(__file__).resolve().parents[2]
 FENCED = re.compile(r"^( *)```(\w*)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
+EXCUSE = re.compile(r"<!-- not run: (.+) -->\n+\Z")
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,7 @@ class Block:
     line: int  # of the opening fence
     language: str  # empty if the fence names none
     text: str
+    excuse: str | None  # the reason in a comment just above it: <!-- not run: needs sudo -->
 
     def __str__(self):
         return f"{self.page}:{self.line}"
@@ -33,7 +35,9 @@ def blocks(*of_pages, language=None):
         text = (REPO / page).read_text()
         for match in FENCED.finditer(text):
             line = text.count("\n", 0, match.start()) + 1
-            found.append(Block(page, line, match[2], textwrap.dedent(match[3])))
+            excuse = EXCUSE.search(text, 0, match.start())
+            contents = textwrap.dedent(match[3])
+            found.append(Block(page, line, match[2], contents, excuse and excuse[1]))
     return [block for block in found if language in (None, block.language)]
 
 
