@@ -269,23 +269,30 @@ def test_json(block):
     assert isinstance(json.loads(block.text), dict)
 
 
-def compile_c(source, folder):
+def compile_c(source):
     sanitizers = re.search(r"^SL_SANITIZE:\w+=(.+)", (BUILD / "CMakeCache.txt").read_text(), re.M)
-    command = ["cc", "-Wall", "-Werror", "-Wno-unused", f"-I{REPO}/include", f"-I{folder}", source]
-    command += [f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-lsandloop", "-luv", "-o", folder / "example"]
+    command = ["cc", "-Wall", "-Werror", "-Wno-unused", f"-I{REPO}/include", source]
+    command += [
+        f"-L{BUILD}",
+        f"-Wl,-rpath,{BUILD}",
+        "-lsandloop",
+        "-luv",
+        "-o",
+        source.with_suffix(""),
+    ]
     subprocess.check_call(command + ([f"-fsanitize={sanitizers[1]}"] if sanitizers else []))
 
 
 @to_run("c")
 def test_c(desk, block):
-    if re.search(r"^int main\(", block.text, re.MULTILINE):
-        compile_c(desk.sandloop.write("example.c", block.text), desk.folder)
-    else:
+    source = block.text
+    if not re.search(r"^int main\(", source, re.MULTILINE):
         head = re.match(r"(?s:.*\n}\n|(#include[^\n]*\n)*)", block.text)[0]
         desk.sandloop.write("head.c", head)
         desk.sandloop.write("body.c", block.text.removeprefix(head))
-        compile_c(Path(__file__).with_name("doc_fragment.c"), desk.folder)
+        source = Path(__file__).with_name("doc_fragment.c.in").read_text()
         desk.env["LSAN_OPTIONS"] = "detect_leaks=0"  # a fragment need not free all that it makes
+    compile_c(desk.sandloop.write("example.c", source))
     prepare(desk, block)
     done = desk.type("./example")
     for expected in for_block(PRINTS, block):
