@@ -75,6 +75,7 @@ bool options_parse(struct options *out, int argc, char **argv)
         {"queue", required_argument, NULL, 'q'},
         {"timeout-ms", required_argument, NULL, 't'},
         {"patience-ms", required_argument, NULL, 'w'},
+        {"help", no_argument, NULL, 'h'},
         {NULL, 0, NULL, 0},
     };
 
