@@ -21,3 +21,9 @@ target_link_options(minimal_sandbox PRIVATE -static)
 add_executable(minimal_filter EXCLUDE_FROM_ALL minimal/filter.c)
 target_link_libraries(minimal_filter PRIVATE sl_providers)
 add_dependencies(bench_programs minimal_sandbox minimal_filter)
+
+if(NOT SL_TESTS) # which add it otherwise
+    add_subdirectory(${PROJECT_SOURCE_DIR}/examples/embed ${PROJECT_BINARY_DIR}/examples/embed
+        EXCLUDE_FROM_ALL)
+endif()
+add_dependencies(bench_programs grader)

@@ -40,6 +40,7 @@ class Sample:
     peak_bytes: int | None = None
     idle_bytes: int = 0  # the part of the peak that does not come of the work
     stall_seconds: float | None = None  # the longest of its event loop
+    bounds: Sequence[tuple[str, float, float]] = ()  # its own: a unit in words, a value, the most
 
 
 @dataclass(frozen=True)

@@ -100,6 +100,7 @@ def report_on(
     contenders = {n: figures_of(runs, measurement.units) for n, runs in measurement.samples.items()}
     ratios = [ratio for target in comparison.targets for ratio in ratios_of(target, contenders)]
     bounds = list(bounds_of(comparison, contenders))
+    bounds += [Bound(*own) for run in measurement.samples.get("sandloop", ()) for own in run.bounds]
     about = comparison.name, comparison.summary, comparison.unit
     return Report(*about, machine, contenders, ratios, bounds)
 

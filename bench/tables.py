@@ -42,6 +42,8 @@ def bound_text(bound: Bound) -> str:
     outcome = "met" if bound.met() else "MISSED"
     if bound.what == "time":
         return f"{number(bound.value * 1e6)} µs each, under {number(bound.most * 1e6)}: {outcome}"
+    if bound.what not in ("peak", "each"):
+        return f"{number(bound.value)} {bound.what}, under {number(bound.most)}: {outcome}"
     return f"{bound.what} under {size(bound.most)}: {outcome}"
 
 

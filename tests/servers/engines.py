@@ -9,6 +9,7 @@ import json
 import os
 import re
 import secrets
+import shutil
 import socket
 import subprocess
 import tarfile
@@ -137,10 +138,36 @@ def add_python(tar: tarfile.TarFile) -> None:
     """The system's Python, with its standard library and the shared libraries that they need."""
     program = PYTHON.resolve()
     library = Path("/usr/lib") / program.name
-    linked = subprocess.check_output(["ldd", program, *library.glob("lib-dynload/*.so")], text=True)
 
     tar.add(program, "usr/bin/python3")
     tar.add(library, filter=lambda entry: None if "/config-" in entry.name else entry)
+    add_libraries(tar, program, *library.glob("lib-dynload/*.so"))
+
+
+def add_tools(tar: tarfile.TarFile) -> None:
+    """What agents' images have beyond busybox: the system's bash, git and tools for accounts."""
+    tools = "bash git su adduser useradd userdel usermod groupadd chfn gpasswd passwd perl".split()
+    programs = [Path(shutil.which(name, path="/bin:/usr/sbin") or name) for name in tools]
+    programs += Path("/lib").glob("*/security/pam_permit.so")
+    for program in programs:
+        tar.add(program.resolve(), str(program).replace("/bin/", "/usr/bin/"))
+    add_libraries(tar, *(program for program in programs if program.name != "adduser"))
+    for modules in *Path("/usr/lib").glob("*/perl-base"), *Path("/usr/share/perl5").glob("Debian/Add*"):
+        tar.add(modules)
+    pam = "".join(f"{kind} required pam_permit.so\n" for kind in ("auth", "account", "session"))
+    add_entry(tar, "etc/pam.d/other", pam)
+    add_entry(tar, "etc/shadow", "root:*:1::::::\n", mode=0o640, gid=42)
+    add_entry(tar, "bin/bash", type=tarfile.SYMTYPE, linkname="/usr/bin/bash")
+    add_entry(tar, "usr/bin/env", type=tarfile.SYMTYPE, linkname="/bin/busybox")
+    add_entry(tar, "etc/login.defs", "USERGROUPS_ENAB yes\n")
+    add_entry(tar, "etc/adduser.conf", "ADD_EXTRA_GROUPS=0\nUSERS_GROUP=nogroup\n")
+    for folder in "home", "run", "etc/skel":
+        add_entry(tar, folder, type=tarfile.DIRTYPE, mode=0o755)
+    add_entry(tar, "tmp", type=tarfile.DIRTYPE, mode=0o1777)
+
+
+def add_libraries(tar: tarfile.TarFile, *programs: Path | str) -> None:
+    linked = subprocess.check_output(["ldd", *programs], text=True)
     for path in set(re.findall(r"\s(/\S+) \(0x", linked)):
         tar.add(os.path.realpath(path), path)
 

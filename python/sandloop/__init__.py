@@ -1,0 +1,77 @@
+"""Sandboxes and jobs for asyncio. `sandloop.blocking` has the same for code without a loop."""
+
+from . import _native, blocking
+from ._job import Job, run_job
+from ._provider import Provider
+from ._sandbox import Sandbox
+from .errors import (
+    AuthenticationError,
+    ClosedError,
+    CommandFailedError,
+    CommandTimeoutError,
+    CreationError,
+    ExecutionError,
+    FileError,
+    FileTooLargeError,
+    GeneralError,
+    GuestError,
+    ImageNotFoundError,
+    InvalidArgumentError,
+    JobError,
+    KeptSandboxError,
+    NetworkError,
+    PathDeniedError,
+    PathIsFolderError,
+    PathNotFolderError,
+    PathNotFoundError,
+    ProviderError,
+    ProviderFeatureError,
+    QuotaError,
+    RepositoryError,
+    SandboxCrashedError,
+    SandboxLostError,
+    SandloopError,
+    UnsupportedError,
+)
+from .results import ExecResult, FileInfo, Result, Summary
+
+__version__: str = _native.version
+
+__all__ = [
+    "AuthenticationError",
+    "ClosedError",
+    "CommandFailedError",
+    "CommandTimeoutError",
+    "CreationError",
+    "ExecResult",
+    "ExecutionError",
+    "FileError",
+    "FileInfo",
+    "FileTooLargeError",
+    "GeneralError",
+    "GuestError",
+    "ImageNotFoundError",
+    "InvalidArgumentError",
+    "Job",
+    "JobError",
+    "KeptSandboxError",
+    "NetworkError",
+    "PathDeniedError",
+    "PathIsFolderError",
+    "PathNotFolderError",
+    "PathNotFoundError",
+    "Provider",
+    "ProviderError",
+    "ProviderFeatureError",
+    "QuotaError",
+    "RepositoryError",
+    "Result",
+    "Sandbox",
+    "SandboxCrashedError",
+    "SandboxLostError",
+    "SandloopError",
+    "Summary",
+    "UnsupportedError",
+    "blocking",
+    "run_job",
+]

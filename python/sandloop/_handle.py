@@ -1,0 +1,81 @@
+"""What providers, sandboxes and open jobs share: a call that serves them from open to close."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, NoReturn, TypeVar
+
+from ._calls import SERVING, log, reply
+from ._native import Call
+from .errors import SandloopError
+
+
+class Handle(ABC):
+    _noun: ClassVar[str]
+    _call: Call | None = None
+    _facts: list[Any] | None = None  # what the call said when it opened
+
+    @abstractmethod
+    def _start(self) -> Call: ...
+
+    async def _end(self, call: Call, failed: bool) -> None:
+        call.cancel()
+        await reply(call)
+
+    def _not_open(self) -> SandloopError:
+        advice = "Use it inside its `with` block, or open() it first."
+        return SandloopError.from_code("E0009", f"the {self._noun} is not open", advice)
+
+    def _serving(self) -> Call:
+        if self._call is None:
+            raise self._not_open()
+        return self._call
+
+    def _fact(self, index: int | slice) -> Any:  # noqa: ANN401
+        if self._facts is None:
+            raise self._not_open()
+        return self._facts[index]
+
+    async def _open(self) -> None:
+        if self._call is not None:
+            raise SandloopError.from_code("E0001", f"the {self._noun} is open already")
+        self._call = self._start()
+        try:
+            self._facts = await reply(self._call, SERVING)
+        except BaseException:
+            self._call = None
+            raise
+
+    async def _close(self, failed: bool = False) -> None:
+        """`failed`: an exception is on its way, which a failure to close must not replace."""
+        call, self._call = self._call, None
+        if call is None or call.is_inherited():
+            return
+        try:
+            await self._end(call, failed)
+        except SandloopError as error:
+            if error.code == "E0003":  # it had not finished opening, or was a job that we cut short
+                return
+            if not failed:
+                raise
+            log.warning("closing the %s failed: %s", self._noun, error)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(f"a {self._noun} belongs to its process: open another in the other one")
+
+
+Self = TypeVar("Self", bound="AsyncHandle")
+
+
+class AsyncHandle(Handle):
+    async def open(self) -> None:
+        await self._open()
+
+    async def close(self) -> None:
+        """Closing twice is no failure."""
+        await self._close()
+
+    async def __aenter__(self: Self) -> Self:
+        await self._open()
+        return self
+
+    async def __aexit__(self, kind: object, error: object, traceback: object) -> None:
+        await self._close(failed=error is not None)
