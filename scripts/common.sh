@@ -105,5 +105,6 @@ configure() {
 # configure_tests FOLDER OPTION...: a strict build with the tests in it.
 configure_tests() {
     configure "$@" -DSL_TESTS=ON -DSL_WERROR=ON -DSL_PYTEST="$venv/bin/pytest" \
+        --no-warn-unused-cli -DPython_EXECUTABLE=/usr/bin/python3 \
         -DSL_FAIL_SKIPS="$([ "${CI:-}" = true ] && echo ON || echo OFF)"
 }

@@ -96,6 +96,8 @@ foreach(source IN LISTS e2e_tests)
     endif()
 endforeach()
 
+add_subdirectory(e2e/python)
+
 add_test(NAME servers.fault_proxy COMMAND ${SL_PYTEST} -q ${CMAKE_CURRENT_SOURCE_DIR}/servers)
 set_tests_properties(servers.fault_proxy PROPERTIES TIMEOUT 300 LABELS e2e)
 
