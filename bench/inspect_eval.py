@@ -31,7 +31,9 @@ main()
 SCORE = """
 import sys
 from inspect_ai.log import read_eval_log
-results = read_eval_log(sys.argv[1], header_only=True).results
+log = read_eval_log(sys.argv[1], header_only=True)
+results = log.results
+assert results, log.error.message
 print(results.completed_samples, results.scores[0].metrics["accuracy"].value)
 """
 

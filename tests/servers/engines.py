@@ -146,13 +146,16 @@ def add_python(tar: tarfile.TarFile) -> None:
 
 def add_tools(tar: tarfile.TarFile) -> None:
     """What agents' images have beyond busybox: the system's bash, git and tools for accounts."""
-    tools = "bash git su adduser useradd userdel usermod groupadd chfn gpasswd passwd perl".split()
+    tools = "bash git timeout su adduser useradd userdel usermod groupadd chfn gpasswd passwd perl".split()
     programs = [Path(shutil.which(name, path="/bin:/usr/sbin") or name) for name in tools]
     programs += Path("/lib").glob("*/security/pam_permit.so")
     for program in programs:
         tar.add(program.resolve(), str(program).replace("/bin/", "/usr/bin/"))
     add_libraries(tar, *(program for program in programs if program.name != "adduser"))
-    for modules in *Path("/usr/lib").glob("*/perl-base"), *Path("/usr/share/perl5").glob("Debian/Add*"):
+    for modules in (
+        *Path("/usr/lib").glob("*/perl-base"),
+        *Path("/usr/share/perl5").glob("Debian/Add*"),
+    ):
         tar.add(modules)
     pam = "".join(f"{kind} required pam_permit.so\n" for kind in ("auth", "account", "session"))
     add_entry(tar, "etc/pam.d/other", pam)
