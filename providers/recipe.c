@@ -53,10 +53,7 @@ void sl__shell_quote(struct sl__buffer *out, const char *text)
 
 char *sl__recipe_scratch_name(struct sl__arena *arena)
 {
-    const char *folder = getenv("TMPDIR");
-
-    return sl__arena_printf(arena, "%s/" SCRATCH_PREFIX "XXXXXX",
-                            folder && *folder ? folder : "/tmp");
+    return sl__arena_printf(arena, "%s/" SCRATCH_PREFIX "XXXXXX", sl__temp_folder());
 }
 
 static sl_status read_batch(void *context, sl_error *err)

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from fault_proxy import FaultProxy, Record, server_context
+from certificates import server_context
+from fault_proxy import FaultProxy, Record
 
 from .control_plane import ControlPlane, kubeconfig
 from .node import Node

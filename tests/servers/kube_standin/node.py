@@ -17,7 +17,7 @@ from typing import Any
 import aiohttp
 from aiohttp import web
 from background import Background
-from fault_proxy import server_context
+from certificates import server_context
 
 from .bridge import Bridge
 from .container import Container

@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Any, ClassVar, Generic, Self
 
 from background import Background
-from certificates import make_certificates
-from fault_proxy import BROKEN, server_context
+from certificates import make_certificates, server_context
+from fault_proxy import BROKEN
 from wire import Channel, Relay, TlsChannel, read_head
 
 from .faults import Fault, Rule

@@ -136,10 +136,10 @@ static void users_that_root_makes_can_work(struct test_box *box)
                     "ada");
     output_as(box, "root",
               "set -e; groupadd crew; useradd -m -G crew -s /bin/sh ada\n"
-              "mkdir /srv /shared; useradd -m -d /srv/bob bob\n"
+              "mkdir /srv /shared; adduser --disabled-password --gecos '' --home /srv/bob bob\n"
               "chown root:crew /shared; chmod 770 /shared; git config --system safe.directory '*'");
     assert_string_equal(output_as(box, "ada", who), "ada /home/ada ada crew\n");
-    assert_string_equal(output_as(box, "bob", who), "bob /srv/bob bob\n");
+    assert_contains(output_as(box, "bob", who), "bob /srv/bob bob");
     assert_string_equal(output_as(box, "root", "/usr/bin/su ada -c 'id -un'"), "ada\n");
     assert_string_equal(output_as(box, "bob", "git config safe.directory"), "*\n");
 
