@@ -21,7 +21,7 @@ pytest_plugins = ["kube_standin.fixture"]
 
 BUILD = Path(os.environ.get("SANDLOOP", REPO / "build/sandloop")).parent
 
-#: tests/python runs the Python of these pages, against the installed wheel.
+#: python/test_py_docs.py runs the Python of these pages, against the installed wheel.
 PYTHON_PAGES = ["README.md", "docs/python.md", "docs/inspect.md", "docs/slime.md"]
 
 #: They would change this machine or reach another, so an example that calls one fails.
@@ -78,6 +78,7 @@ SWAPS = {
     r"\b3f2a\b": '"$(ls "$SANDLOOP_STATE/kept" | sed -n 1p)"',
     "--image my-template": "--image base",
     "--count 200 --jobs 4,16": "--count 1 --jobs 4,16",
+    "provider check mine": r"\g<0> --only stdin",
     "--agent claude-code": r"\g<0> --env PATH=/workspace/bin:/usr/bin:/bin",
     # The test's control plane has no controller to do this.
     r"kubectl create namespace (\w+)\n": r"\g<0>kubectl create -n \1 serviceaccount default\n",
