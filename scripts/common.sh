@@ -87,13 +87,15 @@ install_from_conda() (
         --channel conda-forge "$@" >&2
 )
 
-# Put the pinned Python tools in $venv, unless they are there.
+# Put the pinned Python tools in $venv, unless they are there. pip is several times slower.
 install_python_tools() (
     lock venv
     cmp -s scripts/requirements.txt "$venv/requirements.txt" && return
     step "Installing the Python tools and peers in build/venv"
     /usr/bin/python3 -m venv --clear "$venv"
-    "$venv/bin/pip" install --quiet --disable-pip-version-check -r scripts/requirements.txt
+    "$venv/bin/pip" install --quiet --disable-pip-version-check "$(grep ^uv= scripts/requirements.txt)"
+    "$venv/bin/uv" pip install --quiet --no-cache --compile-bytecode --python "$venv" \
+        -r scripts/requirements.txt
     cp scripts/requirements.txt "$venv/"
 )
 
