@@ -255,10 +255,11 @@ static sl_status await_outcome(sl_job *job, sl_deadline deadline, sl_error *err)
 sl_status sl_job_grade(sl_bytes *out, sl_job *job, sl_bytes sample, sl_deadline deadline,
                        sl_error *err)
 {
-    if (!out)
-        return sl_fail(err, SL_EINVAL, "sl_job_grade() needs a place for its result");
-    *out = (sl_bytes){0};
-    if (job && job->job->repeat > 1)
+    if (out)
+        *out = (sl_bytes){0};
+    if (!out || !job)
+        return sl_fail(err, SL_EINVAL, "sl_job_grade() needs a job, and a place for its result");
+    if (job->job->repeat > 1)
         return sl_fail(err, SL_EINVAL, "the job has `repeat`, so a sample has no single result");
 
     struct sl__claim *claim = sl__claim_make();

@@ -15,9 +15,17 @@ from inspect_ai.model import (
 from inspect_ai.scorer import CORRECT, INCORRECT, Score, Scorer, Target, accuracy, scorer
 from inspect_ai.solver import TaskState, generate, use_tools
 from inspect_ai.tool import bash
-from inspect_ai.util import sandbox
+from inspect_ai.util import OutputLimitExceededError, SandboxUnavailableError, sandbox
 
 COMMANDS = ["ls", "cat numbers", "sort -n numbers > sorted", "tail -n 1 sorted > largest", "ls"]
+MODELS_DOING = (  # any other exception leaves the sample unscored
+    FileNotFoundError,
+    IsADirectoryError,
+    PermissionError,
+    UnicodeDecodeError,
+    OutputLimitExceededError,
+    SandboxUnavailableError,
+)
 
 
 def scripted(messages: list[ChatMessage], *_: object) -> ModelOutput:
@@ -37,7 +45,7 @@ def file_has_target() -> Scorer:
     async def score(state: TaskState, target: Target) -> Score:
         try:
             answer = (await sandbox().read_file("largest")).strip()
-        except FileNotFoundError:
+        except MODELS_DOING:
             answer = ""
         return Score(value=CORRECT if answer == target.text else INCORRECT, answer=answer)
 

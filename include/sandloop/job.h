@@ -78,7 +78,8 @@ SL_API sl_status sl_job_submit(sl_job *job, sl_bytes sample, sl_deadline deadlin
 
 /**
  * Submit a sample, and get its own result line, which `on_result` hears too. Waits. Cancellation or
- * `deadline` ends its attempt, which then has no result. A job with `repeat` is SL_EINVAL.
+ * `deadline` ends its attempt, which then has no result unless it had just finished. A job with
+ * `repeat` is SL_EINVAL. Copies `sample`.
  * The caller owns *out, and ends it with sl_file_free(); on failure it is empty.
  */
 SL_API sl_status sl_job_grade(sl_bytes *out, sl_job *job, sl_bytes sample, sl_deadline deadline,

@@ -86,23 +86,31 @@ static sl_status await_parent(struct call *parent, sl_error *err)
         rc = sl__wait(&parent->changed, SL_FOREVER);
     if (rc != SL_OK || parent->handle)
         return sl__explain(err, rc);
-    return parent->outcome.status != SL_OK && parent->outcome.status != SL_ECANCELED
-               ? sl__error_copy(err, &parent->outcome)
-               : fail_as_closed(err);
+    return parent->outcome.status != SL_OK ? sl__error_copy(err, &parent->outcome)
+                                           : fail_as_closed(err);
 }
 
-static sl_status run(void *context, sl_error *err)
+static sl_status run_as_child(struct call *call, sl_error *err)
 {
-    struct call *call = context, *parent = call->parent;
-    sl_status rc = parent ? await_parent(parent, err) : SL_OK;
+    struct call *parent = call->parent;
+    sl_status rc = await_parent(parent, err);
 
-    if (rc != SL_OK || !parent)
-        return rc != SL_OK ? rc : call->body(call, err);
+    if (rc != SL_OK)
+        return rc;
     sl__list_append(&parent->children, &call->sibling);
     rc = call->body(call, err);
     sl__list_remove(&parent->children, &call->sibling);
     sl__wake_all(&parent->changed);
-    return rc == SL_ECANCELED && !parent->handle ? fail_as_closed(err) : rc;
+    return rc;
+}
+
+static sl_status run(void *context, sl_error *err)
+{
+    struct call *call = context;
+    sl_status rc = call->parent ? run_as_child(call, err) : call->body(call, err);
+
+    /* A caller who gives up reads no outcome. To any other, someone has closed what it uses. */
+    return rc == SL_ECANCELED ? fail_as_closed(err) : rc;
 }
 
 static bool ran_out_of_memory(const struct call *call)

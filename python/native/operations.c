@@ -108,7 +108,8 @@ static sl_status end_sandbox(struct call *call, sl_sandbox *box, sl_error *err)
         return sl_sandbox_close(box, err);
 
     sl_status rc = sl_sandbox_keep(&id, box, NULL, SL_FOREVER, err);
-    call_reply_text(call, id.text);
+    if (rc == SL_OK)
+        call_reply_text(call, id.text);
     return rc;
 }
 

@@ -5,12 +5,14 @@ from typing import Any, ClassVar, NoReturn, TypeVar
 
 from ._calls import SERVING, log, reply
 from ._native import Call
-from .errors import SandloopError
+from ._waiting import has_loop
+from .errors import ClosedError, SandloopError
 
 
 class Handle(ABC):
     _noun: ClassVar[str]
     _call: Call | None = None
+    _closing: Call | None = None  # for a second close() to wait for
     _facts: list[Any] | None = None  # what the call said when it opened
 
     @abstractmethod
@@ -37,26 +39,33 @@ class Handle(ABC):
     async def _open(self) -> None:
         if self._call is not None:
             raise SandloopError.from_code("E0001", f"the {self._noun} is open already")
-        self._call = self._start()
+        call = self._call = self._start()
         try:
-            self._facts = await reply(self._call, SERVING)
+            facts = await reply(call, SERVING)
+            if self._call is not call:  # it was closed meanwhile
+                raise self._not_open()
+            self._facts = facts
         except BaseException:
-            self._call = None
+            if self._call is call:
+                self._call = None
             raise
 
     async def _close(self, failed: bool = False) -> None:
         """`failed`: an exception is on its way, which a failure to close must not replace."""
-        call, self._call = self._call, None
-        if call is None or call.is_inherited():
-            return
+        call = self._closing = self._call or self._closing
+        self._call = None
         try:
-            await self._end(call, failed)
+            if call and not call.is_inherited():
+                await self._end(call, failed)
+        except ClosedError:
+            pass  # it had not finished opening, or was a job that we cut short
         except SandloopError as error:
-            if error.code == "E0003":  # it had not finished opening, or was a job that we cut short
-                return
             if not failed:
                 raise
             log.warning("closing the %s failed: %s", self._noun, error)
+        finally:
+            if self._closing is call:
+                self._closing = None
 
     def __reduce__(self) -> NoReturn:
         raise TypeError(f"a {self._noun} belongs to its process: open another in the other one")
@@ -70,7 +79,7 @@ class AsyncHandle(Handle):
         await self._open()
 
     async def close(self) -> None:
-        """Closing twice is no failure."""
+        """Closing twice is no failure, and each waits until it is closed."""
         await self._close()
 
     async def __aenter__(self: Self) -> Self:
@@ -78,4 +87,7 @@ class AsyncHandle(Handle):
         return self
 
     async def __aexit__(self, kind: object, error: object, traceback: object) -> None:
-        await self._close(failed=error is not None)
+        if has_loop():
+            await self._close(failed=error is not None)
+        else:  # its task was dropped unfinished, and a call that is dropped is cancelled
+            self._call = None

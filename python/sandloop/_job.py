@@ -9,8 +9,8 @@ from typing import Literal
 from . import _calls
 from ._handle import AsyncHandle, Handle
 from ._native import Call
+from ._pairs import pairs
 from ._sandbox import Path
-from ._text import pairs
 from .errors import SandloopError
 from .results import Result, Summary
 
@@ -40,7 +40,7 @@ def _job_arguments(
 
 def _summary(call: Call) -> Summary | None:
     values = call.reply(_calls.ENDED)
-    return Summary.from_json(values[0]) if values else None
+    return Summary._from_json(values[0]) if values else None
 
 
 def _conclude(call: Call) -> Summary:
@@ -91,7 +91,7 @@ async def run_job(
     )
     call = Call("run_job", _calls.root(), arguments)
     await _calls.reach(
-        call, _calls.ENDED, lambda _, line: on_result and on_result(Result.from_json(line))
+        call, _calls.ENDED, lambda _, line: on_result and on_result(Result._from_json(line))
     )
     return _conclude(call)
 
@@ -138,7 +138,7 @@ class JobBase(Handle):
 
 
 async def _result(call: Call) -> Result:
-    return Result.from_json((await _calls.reply(call))[0])
+    return Result._from_json((await _calls.reply(call))[0])
 
 
 class Job(JobBase, AsyncHandle):

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from ._calls import ENDED, root
 from ._handle import AsyncHandle, Handle
 from ._native import Call
-from ._text import decoded, pairs
+from ._pairs import pairs
+from ._text import decoded
 
 _shared: weakref.WeakValueDictionary[object, Call] = weakref.WeakValueDictionary()
 

@@ -7,8 +7,9 @@ from typing import Any, Literal
 from . import _calls
 from ._handle import AsyncHandle, Handle
 from ._native import Call
+from ._pairs import pairs
 from ._provider import ProviderBase, shared_provider
-from ._text import decoded, encoded, pairs
+from ._text import decoded, encoded
 from .errors import SandloopError
 from .results import ExecResult, FileInfo
 
@@ -26,9 +27,9 @@ _FILE_KINDS: dict[int, Any] = dict(enumerate(["file", "folder", "link"], 1))
 
 
 def _network(network: str | Sequence[str] | None) -> dict[str, object]:
-    if network is not None and not isinstance(network, str):
+    if isinstance(network, Sequence) and not isinstance(network, str):
         return {"network": _ALLOWED_HOSTS, "allow_hosts": list(network)}
-    if network not in _NETWORKS:
+    if network not in (None, "none", "all"):
         advice = 'The choices are "none", "all" and a list of hosts.'
         raise SandloopError.from_code("E0001", f"unknown network {network!r}", advice)
     return {"network": _NETWORKS[network]}
@@ -220,6 +221,8 @@ class Sandbox(SandboxBase, AsyncHandle):
         mode: int | None = None,
     ) -> None:
         """Create or replace it, and make its folders. Text is written as UTF-8."""
+        if mode == 0:  # which would mean the default
+            raise SandloopError.from_code("E0001", "mode: it must be above zero")
         await self._do("write", path=path, contents=encoded(contents), user=user, mode=mode)
 
     async def read_bytes(
@@ -292,7 +295,12 @@ class Sandbox(SandboxBase, AsyncHandle):
             raise SandloopError.from_code("E0001", "the sandbox is not keepable", advice)
         call, self._call = self._serving(), None
         call.finish()
-        kept = await _calls.reply(call)
+        try:
+            kept = await _calls.reply(call)
+        except BaseException:
+            for late in call.reply(_calls.ENDED):
+                _calls.log.warning("keep() was cancelled too late: %s is kept", decoded(late))
+            raise
         if not kept:  # its provider was closed first
             raise self._not_open()
         return decoded(kept[0])

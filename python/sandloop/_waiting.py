@@ -5,12 +5,13 @@ suspending, so a coroutine runs to its end in one step and needs no loop.
 """
 
 import asyncio
+import contextvars
 import itertools
 import os
 import select
 import threading
 import weakref
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
 from ._native import Bell, Call
@@ -39,7 +40,8 @@ class _Thread(threading.local):
 
 
 _thread = _Thread()
-_listeners: weakref.WeakKeyDictionary[asyncio.AbstractEventLoop, _Listener]
+# Only its loop holds a listener, so a loop that is dropped takes its tasks' sandboxes with it.
+_listeners: weakref.WeakKeyDictionary[asyncio.AbstractEventLoop, weakref.ref[_Listener]]
 _listeners = weakref.WeakKeyDictionary()
 
 
@@ -62,25 +64,35 @@ def _block(call: Call, stage: int) -> None:
     _thread.bell = bell
 
 
-async def changed(call: Call, stage: int, *, patient: bool = False) -> None:
-    """Until the call has a message or is at `stage`. A patient wait ignores cancellation."""
+def _listener_of(loop: asyncio.AbstractEventLoop) -> _Listener:
+    listener = _listeners[loop]() if loop in _listeners else None
+    if listener is None:
+        listener = _Listener()
+        # In a context of its own, or the loop would hold on to this task's variables.
+        contextvars.Context().run(loop.add_reader, listener.bell.fileno(), listener.hear)
+        _listeners[loop] = weakref.ref(listener)
+    return listener
+
+
+async def changed(
+    call: Call, stage: int, put_off: Callable[[asyncio.CancelledError], object] | None = None
+) -> None:
+    """Until the call has a message or is at `stage`. A cancellation goes to `put_off`, if given."""
     if _thread.is_blocking:
         _block(call, stage)
         return
     loop = asyncio.get_running_loop()
-    listener = _listeners.get(loop)
-    if listener is None:
-        listener = _listeners[loop] = _Listener()
-        loop.add_reader(listener.bell.fileno(), listener.hear)
+    listener = _listener_of(loop)
     token = next(listener.tokens)
     call.watch(listener.bell, token, stage)
     while True:
         listener.waiting[token] = loop.create_future()
         try:
             await listener.waiting[token]
-        except asyncio.CancelledError:
-            if not patient:
+        except asyncio.CancelledError as cancellation:
+            if put_off is None:
                 raise
+            put_off(cancellation)
         finally:
             has_rung = listener.waiting.pop(token, None) is None
         if has_rung:
@@ -91,13 +103,27 @@ def is_blocking() -> bool:
     return _thread.is_blocking
 
 
-def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
-    was_blocking, _thread.is_blocking = _thread.is_blocking, True
+def has_loop() -> bool:
     try:
-        coroutine.send(None)
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
+
+
+def run_as(blocking: bool, function: Callable[..., T], *args: object) -> T:
+    was_blocking = _thread.is_blocking
+    try:
+        _thread.is_blocking = blocking
+        return function(*args)
+    finally:
+        _thread.is_blocking = was_blocking
+
+
+def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
+    try:
+        run_as(True, coroutine.send, None)
     except StopIteration as end:
         result: T = end.value
         return result
-    finally:
-        _thread.is_blocking = was_blocking
     raise AssertionError("a blocking call was suspended")

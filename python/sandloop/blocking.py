@@ -36,7 +36,7 @@ class _BlockingHandle(Handle):
         run_blocking(self._open())
 
     def close(self) -> None:
-        """Closing twice is no failure."""
+        """Closing twice is no failure, and each waits until it is closed."""
         run_blocking(self._close())
 
     def __enter__(self: _Self) -> _Self:

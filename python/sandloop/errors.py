@@ -12,11 +12,12 @@ if TYPE_CHECKING:
     from .results import ExecResult, Summary
 
 _PAGE = Path(__file__).absolute().with_name("docs") / "errors.md"
+_SUGGESTIONS = dict(_native.codes())
 _CLASSES: dict[str, type[SandloopError]] = {}
 
 
 class SandloopError(Exception):
-    code: str
+    code: str = "E0000"
     """Such as "E4001". A code keeps its meaning for good."""
     message: str
     suggestion: str
@@ -29,14 +30,21 @@ class SandloopError(Exception):
 
     def __init_subclass__(cls, codes: str = "") -> None:
         _CLASSES.update(dict.fromkeys(codes.split(), cls))
+        if codes:
+            cls.code = codes.split()[0].ljust(len(cls.code), "0")
+
+    def __init__(self, message: str = "") -> None:
+        """With the class's first code, as a test's stand-in for a sandbox would raise it."""
+        super().__init__(message)
+        self.message = message
+        self.suggestion = _SUGGESTIONS[self.code]
 
     @staticmethod
     def from_code(code: str, message: str, suggestion: str | None = None) -> SandloopError:
         """An exception of the class that `code` belongs to."""
         error = (_CLASSES.get(code) or _CLASSES.get(code[:2], SandloopError))(message)
         error.code = code
-        error.message = message
-        error.suggestion = dict(_native.codes())[code] if suggestion is None else suggestion
+        error.suggestion = _SUGGESTIONS[code] if suggestion is None else suggestion
         return error
 
     @property
@@ -48,7 +56,7 @@ class SandloopError(Exception):
         return printable(f"{self.code}: {self.message}\n  help: {self.suggestion}")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return SandloopError.from_code, (self.code, self.message, self.suggestion), self.__dict__
+        return type(self), (self.message,), self.__dict__
 
 
 class GeneralError(SandloopError, codes="E0"):

@@ -91,7 +91,7 @@ class Result:
     """The whole line."""
 
     @classmethod
-    def from_json(cls, line: bytes) -> Result:
+    def _from_json(cls, line: bytes) -> Result:
         return cls(**_picked(cls, line))
 
     @property
@@ -116,7 +116,7 @@ class Summary:
     """The whole document."""
 
     @classmethod
-    def from_json(cls, text: bytes) -> Summary:
+    def _from_json(cls, text: bytes) -> Summary:
         picked = _picked(cls, text)
         scores = {int(k): score for k, score in (picked.pop("pass_at_k") or {}).items()}
         return cls(pass_at_k=scores, **picked)

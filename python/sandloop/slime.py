@@ -22,6 +22,10 @@ _T = TypeVar("_T")
 
 _LONGEST_PAUSE_SECONDS = 32
 _CAPTURE = "64MiB"  # a diff comes back as output, and is worthless if it is cut
+_MAKE_FOLDERS_FOR = """
+make() { test -d "$2" || { make "$1" "$(dirname -- "$2")" && mkdir -- "$2" && chown -- "$@"; }; }
+make "$@"
+"""
 
 
 def _setting(name: str, older_name: str, default: str = "") -> str:
@@ -71,6 +75,7 @@ class SlimeSandbox:
             _setting("E2B_SANDBOX_SIZE", "SWE_E2B_SANDBOX_SIZE", "md") if size is None else size
         )
         self.sandbox_id = ""
+        self._proven_users: set[str] = set()
         self.sandbox = Sandbox(**self._options(options))
 
     def _options(self, given: dict[str, Any]) -> dict[str, Any]:
@@ -139,11 +144,15 @@ class SlimeSandbox:
             )
         except (errors.CommandFailedError, errors.SandboxCrashedError) as error:
             # No such user, or no bash, is the set-up's fault and must not pass for a wrong answer.
-            if check or (error.result and error.result.start_errno == errno.ENOENT):
+            # Once both have been there, it is the agent's.
+            is_missing = error.result and error.result.start_errno == errno.ENOENT
+            if check or (is_missing and user not in self._proven_users):
                 raise
             if error.result is None:
                 return KILLED, "", error.message
             result = error.result
+        if result.ending != "not_started":
+            self._proven_users.add(user)
         if result.stdout_dropped or result.stderr_dropped:
             log.warning("a command wrote over %s, and the middle of that is dropped", _CAPTURE)
         return shell_status(result), result.stdout, shell_stderr(result)
@@ -151,18 +160,31 @@ class SlimeSandbox:
     async def write_file(
         self, sandbox_path: str, content: str | bytes | Path, *, user: str = "root"
     ) -> None:
-        """A Path is a file on the host, which is streamed in."""
+        """As on E2B, root writes it, and `user` gets it with any folders that had to be made.
+
+        A Path is a file on the host, which is streamed in.
+        """
+        owner, folder = f"{user}:", os.path.dirname(sandbox_path) or "."
+        if user != "root":
+            await self._as_root("/bin/sh", "-c", _MAKE_FOLDERS_FOR, "sh", owner, folder)
         await self._tried(
-            lambda: self.sandbox.copy_in(content.resolve(), sandbox_path, user=user)
+            lambda: self.sandbox.copy_in(content.resolve(), sandbox_path, user="root")
             if isinstance(content, Path)
-            else self.sandbox.write_file(sandbox_path, content, user=user)
+            else self.sandbox.write_file(sandbox_path, content, user="root")
         )
+        if user != "root":
+            await self._as_root("chown", "--", owner, sandbox_path)
+
+    async def _as_root(self, *command: str) -> None:
+        await self._tried(lambda: self.sandbox.exec(command, user="root", check=True))
 
     async def read_file(self, sandbox_path: str, *, user: str = "root") -> str:
-        """Empty if the file cannot be read. A fault of the infrastructure raises instead."""
+        """As on E2B, root reads it. Empty if that fails, unless the infrastructure is at fault."""
         try:
             return decoded(
-                await self._tried(lambda: self.sandbox.read_bytes(sandbox_path, user=user))
+                await self._tried(lambda: self.sandbox.read_bytes(sandbox_path, user="root"))
             )
-        except (errors.FileError, errors.SandboxCrashedError):
+        except (errors.FileError, errors.SandboxCrashedError) as error:
+            if error.transient:
+                raise
             return ""

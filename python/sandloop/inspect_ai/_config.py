@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import yaml
 from inspect_ai.util import ComposeConfig, is_compose_yaml, is_dockerfile
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ..errors import SandloopError
 from ._compose import container_keys, service_keys
@@ -19,7 +19,9 @@ from ._variables import expanded
 class SandloopConfig(BaseModel):
     """The keys under a job's `sandbox`, and two more."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", coerce_numbers_to_str=True, hide_input_in_errors=True
+    )
 
     provider: str | None = None
     image: str | None = None
@@ -38,7 +40,7 @@ class SandloopConfig(BaseModel):
     exec: Literal["guest", "engine"] | None = None
     runtime: str | None = None
     options: dict[str, str | bool] = {}
-    env: dict[str, str | bool] = {}
+    env: dict[str, str | bool] = Field(default={}, repr=False)
     """Variables for every command."""
     keepable: bool = False
     """Let --no-sandbox-cleanup keep the sandboxes."""
@@ -46,7 +48,7 @@ class SandloopConfig(BaseModel):
     def __hash__(self) -> int:
         return hash((self.provider, self.image, self.dockerfile, self.rootfs))
 
-    def sandbox_arguments(self) -> dict[str, Any]:
+    def _sandbox_arguments(self) -> dict[str, Any]:
         network = self.network["allow"] if isinstance(self.network, dict) else self.network
         return {**self.model_dump(exclude={"env"}), "network": network}
 

@@ -65,12 +65,19 @@ def _translated(user: str | None, file: str | None = None) -> Iterator[None]:
         limit = SandboxEnvironmentLimits.MAX_READ_FILE_SIZE_STR
         raise OutputLimitExceededError(limit, None) from error
     except errors.FileError as error:
-        if error.code == "E4005":
-            raise PermissionError(errno.ENOSPC, os.strerror(errno.ENOSPC), file) from error
-        if error.code not in _ERRNO_OF:
+        if error.transient:
             raise
-        number = _ERRNO_OF[error.code]
-        raise OSError(number, os.strerror(number), file) from error
+        if number := _ERRNO_OF.get(error.code):
+            raise OSError(number, os.strerror(number), file) from error
+        # A full disk, a FIFO, a loop of links: no other class would take the cause to the model.
+        raise PermissionError(errno.EPERM, error.message) from error
+    except errors.InvalidArgumentError as error:
+        if file is None:
+            raise
+        raise FileNotFoundError(errno.ENOENT, error.message) from error  # empty, or far too long
+    except UnicodeEncodeError as error:  # a lone surrogate
+        text = error.object[error.start : error.end].encode(errors="surrogatepass")
+        raise UnicodeDecodeError("utf-8", text, 0, len(text), error.reason) from error
 
 
 class SandloopEnvironment(SandboxEnvironment):
@@ -82,7 +89,7 @@ class SandloopEnvironment(SandboxEnvironment):
     def __init__(self, config: SandloopConfig) -> None:
         super().__init__()
         self.config = config
-        self.sandbox = Sandbox(**config.sandbox_arguments())
+        self.sandbox = Sandbox(**config._sandbox_arguments())
         self._provider_name = ""
 
     @classmethod

@@ -32,7 +32,8 @@ async def until(condition):
 
 
 def start_python(source, *args, **options):
-    argv = [sys.executable, "-X", "dev", "-c", textwrap.dedent(source), *map(str, args)]
+    checks = ["-W", "default", "-X", "faulthandler"]  # -X dev would also complain of a slow machine
+    argv = [sys.executable, *checks, "-c", textwrap.dedent(source), *map(str, args)]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     return subprocess.Popen(argv, text=True, **pipes, **options)
 

@@ -9,6 +9,7 @@ import pytest
 import sandloop as package
 from conftest import HANG_SECONDS, REPO
 from inspect_ai.log import read_eval_log
+from inspect_ai.model._call_tools import tool_call_error
 from inspect_ai.util import ComposeConfig, ComposeService, SandboxTimeoutError
 from inspect_ai.util._sandbox.limits import override_max_exec_output_size
 from py_support import on_asyncio, tools_image, use_engine
@@ -118,6 +119,39 @@ async def test_what_the_model_brings_on_itself_goes_to_the_model(open_sample):
         await environment.read_file("/etc/passwd/below")
 
 
+async def test_no_path_or_text_of_the_models_ends_the_sample(open_sample):
+    async def shown(call):
+        with pytest.raises((OSError, ValueError)) as raised:
+            await call
+        return tool_call_error(raised.value, "tool").error.message
+
+    environment = await open_sample()
+    await environment.exec(["sh", "-c", "mkfifo fifo; ln -s loop loop"])
+    causes = {
+        "fifo": "fifo",
+        "loop": "symbolic links",
+        "x" * 300: "too long",
+        "x/" * 3000: "4095 bytes",
+        "": "4095 bytes",
+        "a\0": "null byte",
+        "\ud800": "surrogates",
+    }
+    for path, words in causes.items():
+        assert words in await shown(environment.read_file(path))
+        assert words in await shown(environment.write_file(path, "text"))
+    assert "not a regular file" in await shown(environment.read_file("/dev/zero"))
+    assert "surrogates" in await shown(environment.write_file("a", "\udc80"))
+    assert "surrogates" in await shown(environment.exec(["echo", "\ud800"]))
+    assert "surrogates" in await shown(environment.exec(["cat"], input="\ud800"))
+
+
+async def test_a_configuration_does_not_show_its_variables():
+    assert "s3cret" not in repr(SandloopConfig(env={"KEY": "s3cret"}))
+    with pytest.raises(ValueError, match=r"env\.KEY") as raised:
+        SandloopConfig(env={"KEY": ["s3cret"]})
+    assert "s3cret" not in str(raised.value)
+
+
 async def test_a_lost_sandbox_is_no_error_of_the_tools(open_sample, standin, monkeypatch):
     monkeypatch.setenv("SANDLOOP_RETRY_DELAY", "10ms")
     environment = await open_sample(SandloopConfig(provider="e2b"))
@@ -140,7 +174,7 @@ env: {A: "${EMPTY:-a}${EMPTY-b}${UNSET-c}$$", N: 1, B: true}
     assert (config.image, config.user) == ("repo:1\nuser: root", None)
     assert config.env == {"A": "ac$", "N": "1", "B": True}
     assert config.mounts == [f"{tmp_path}/data:/data"]
-    assert config.sandbox_arguments()["network"] == ["example.org"]
+    assert config._sandbox_arguments()["network"] == ["example.org"]
     assert SandloopEnvironment.config_deserialize(config.model_dump()) in {config}
 
 

@@ -49,6 +49,16 @@ def test_a_blocking_call_refuses_a_coroutine_function():
         box.exec("echo", on_stdout=listen)
 
 
+def test_a_blocking_calls_callback_may_run_a_loop():
+    async def give_up():
+        async with sandloop.Sandbox() as box:
+            with pytest.raises(asyncio.TimeoutError):
+                await asyncio.wait_for(box.exec("sleep 600"), 0.01)
+
+    with blocking.Sandbox() as box:
+        assert box.exec("echo", on_line=lambda *_: asyncio.run(give_up())).ok
+
+
 def test_blocking_jobs(tmp_path):
     assert blocking.run_job(REPO / "examples/chat/job.yaml", out=tmp_path).passed == 2
     with blocking.Job(REPO / "examples/trainer/job.yaml") as job:
@@ -107,6 +117,52 @@ def test_what_is_open_at_exit_is_destroyed(standin):
     """
     assert run_python(source)
     assert (len(standin.sandboxes), standin.alive()) == (1, [])
+
+
+def test_daemon_threads_end_quietly_at_exit_and_open_no_more(standin):
+    source = """
+        import atexit, threading
+        atexit.register(lambda: [thread.join() for thread in threads])  # it runs after ours
+        import sandloop
+        running = threading.Barrier(4)
+        def work():
+            while True:
+                try:
+                    with sandloop.blocking.Sandbox("e2b") as box:
+                        box.exec("echo; sleep 600", on_line=lambda *_: running.wait())
+                except Exception as error:
+                    print(error)
+        threads = [threading.Thread(target=work, daemon=True) for _ in range(3)]
+        for thread in threads:
+            thread.start()
+        running.wait()
+    """
+    assert run_python(source) == ""
+    assert (len(standin.sandboxes), standin.alive()) == (3, [])
+
+
+def test_a_loop_that_is_closed_midway_takes_its_sandboxes_with_it():
+    source = """
+        import asyncio, gc, sys, sandloop
+        async def main():
+            async with sandloop.Sandbox() as box:
+                await box.exec(f"echo; {sys.argv[1]}", on_line=lambda *_: loop.stop())
+        loop = asyncio.new_event_loop()
+        loop.set_exception_handler(lambda *_: None)  # it would say that tasks were pending
+        task = loop.create_task(main())
+        loop.run_forever()
+        input()
+        loop.close()
+        del task
+        gc.collect()
+        input()
+    """
+    command = sleeper()
+    with start_python(source, " ".join(command)) as process:
+        wait_until(lambda: runs(command))
+        print(file=process.stdin, flush=True)
+        wait_until(lambda: not runs(command))
+        assert process.communicate("\n", timeout=HANG_SECONDS) == ("", "")
 
 
 def test_time_limits_hold_while_the_event_loop_is_blocked():
@@ -174,6 +230,11 @@ def test_every_code_has_its_family_a_suggestion_and_a_page_and_can_be_pickled():
         assert str(error) == f"{code}: why\n  help: {error.suggestion}"
         assert error.suggestion in table
         assert f'id="{url.fragment}"' in Path(unquote(url.path)).read_text()
+
+
+def test_a_users_test_can_raise_one():
+    assert str(sandloop.SandboxLostError("gone")).startswith("E3005: gone\n  help: Try again")
+    assert (sandloop.FileError("a").code, sandloop.SandloopError().code) == ("E4000", "E0000")
 
 
 def test_a_message_cannot_drive_the_terminal():

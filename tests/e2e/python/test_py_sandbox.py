@@ -10,8 +10,10 @@ import threading
 import anyio
 import pytest
 import sandloop
+from conftest import wait_until
 from py_support import descriptor_count, on_asyncio, runs, sleeper, until
 from sandloop import Provider, Sandbox
+from sandloop._calls import ENDED
 from standin.faults import Fault, Rule
 
 pytestmark = on_asyncio
@@ -26,14 +28,14 @@ async def box():
 async def test_a_command_gets_its_arguments_input_and_surroundings(box):
     await box.write_file("sub/é.txt", "one\r\n")
     result = await box.exec(
-        ["sh", "-c", 'cat é.txt -; echo "$1$N" >&2; exit 3', "-", "$(x) '"],
+        ["sh", "-c", 'cat é.txt -; echo "$1$N$B$T" >&2; exit 3', "-", "$(x) '"],
         stdin=b"\xff\0",
-        env={"N": 7},
+        env={"N": 7, "B": b"b", "T": True},
         cwd="sub",
     )
     assert (result.stdout_bytes, result.stdout) == (b"one\r\n\xff\0", "one\r\n\ufffd\0")
     assert (result.ending, result.exit_code, result.ok) == ("exited", 3, False)
-    assert result.stderr == "$(x) '7\n"
+    assert result.stderr == "$(x) '7btrue\n"
     assert (box.workdir, "files" in box.capabilities) == ("/workspace", True)
 
 
@@ -105,6 +107,8 @@ async def test_a_callback_that_raises_kills_the_command(box):
 
 async def test_files(box, tmp_path):
     await box.write_file("a/run", b"#!/bin/sh\necho ran", mode=0o755)
+    with pytest.raises(ValueError, match="mode"):
+        await box.write_file("a/run", "", mode=0)
     await box.exec("ln -s run a/link; mkdir a/sub; printf '\\377' > a/sub/$(printf '\\376')")
     assert (await box.exec(["a/run"])).stdout == "ran\n"
     listed = [(entry.name, entry.kind) for entry in await box.list_folder("a")]
@@ -161,7 +165,11 @@ async def test_options_are_enforced(tmp_path):
         ({"ttl": -1}, ValueError, "ttl"),
         ({"network": "some"}, ValueError, "unknown network"),
         ({"mounts": ["/tmp"]}, ValueError, "not a mount"),
-        ({"metadata": {"a=b": "c"}}, ValueError, "no = in its name"),
+        ({"network": {"allow": ["a"]}}, ValueError, "a list of hosts"),
+        ({"metadata": {"a=b": "c"}}, sandloop.InvalidArgumentError, "'a' has = in its name"),
+        ({"metadata": {"a": ["b"]}}, TypeError, "a must be text"),
+        ({"metadata": {1: "b"}}, TypeError, "name must be str"),
+        ({"options": ["a=b"]}, TypeError, "expected a mapping"),
         ({"user": 0}, TypeError, "not int"),
         ({"workdir": "/a\0b"}, ValueError, "null byte"),
     ],
@@ -242,6 +250,38 @@ async def test_closing_ends_what_still_uses_it():
     await box.close()
 
 
+async def test_a_second_close_waits_too(standin):
+    box = Sandbox("e2b")
+    await box.open()
+    first = asyncio.create_task(box.close())
+    await asyncio.sleep(0)
+    await box.close()
+    assert not standin.alive()
+    await first
+
+
+async def test_closing_ends_an_open_that_is_under_way():
+    box = Sandbox()
+    opening = asyncio.create_task(box.open())
+    await asyncio.sleep(0)
+    await box.close()
+    await box.open()
+    with pytest.raises(sandloop.ClosedError):
+        await opening
+    assert (await box.exec("true")).ok
+    await box.close()
+
+
+async def test_a_cancellation_is_not_lost_behind_a_callbacks_exception(box):
+    def fail(_):
+        asyncio.current_task().cancel()
+        raise KeyError
+
+    task = asyncio.create_task(box.exec("echo; sleep 600", on_stdout=fail))
+    await asyncio.wait([task])
+    assert task.cancelled()
+
+
 async def test_one_that_is_forgotten_is_destroyed():
     command, box = sleeper(), Sandbox()
     await box.open()
@@ -274,6 +314,18 @@ async def test_a_kept_one_can_be_entered(binary):
     async with Sandbox() as box:
         with pytest.raises(ValueError, match="not keepable"):
             await box.keep()
+
+
+async def test_a_keep_that_is_cancelled_too_late_tells_the_id(binary, caplog):
+    async with Sandbox(keepable=True) as box:
+        call, task = box._call, asyncio.create_task(box.keep())
+        await asyncio.sleep(0)
+        wait_until(lambda: call.look()[0] == ENDED)  # which the blocked loop does not hear
+        task.cancel()
+        await asyncio.wait([task])
+    [warning] = caplog.records
+    assert task.cancelled()
+    assert warning.args[0].encode() in (await anyio.run_process([binary, "kept", "list"])).stdout
 
 
 async def test_a_cloud_and_its_warnings(standin, caplog):

@@ -42,8 +42,8 @@ async def prepare(box):
 async def reward(image, diff):
     async with SlimeSandbox(image) as box:
         await prepare(box)
-        await box.write_file("/tmp/patch", diff, user="agent")
-        test = "cd /repo && git apply /tmp/patch && test $(sh add.sh 2 3) = 5"
+        await box.write_file("/workspace/patch", diff, user="agent")
+        test = "cd /repo && git apply /workspace/patch && test $(sh add.sh 2 3) = 5"
         return float((await box.exec(test, user="agent"))[0] == 0)
 
 
@@ -70,6 +70,31 @@ async def test_a_rollout_on_docker(docker, monkeypatch, tmp_path):
 
     assert "+by agent for m" in diff
     assert await asyncio.gather(reward(image, diff), reward(image, "no diff")) == [1, 0]
+
+
+async def test_root_writes_and_reads_files_for_other_users(podman, monkeypatch, tmp_path):
+    use_engine(podman, monkeypatch)
+    (tmp_path / "private").touch(0o600)
+    async with SlimeSandbox(tools_image(podman), provider="podman", network="none") as box:
+        await box.exec("useradd agent && echo hidden > /secret && chmod 600 /secret", check=True)
+        await box.write_file("/etc/a b/-c/text", "one", user="agent")
+        await box.write_file("/etc/copy", tmp_path / "private", user="agent")
+        owners = await box.exec("stat -c %U /etc /etc/copy '/etc/a b' /etc/a*/-c /etc/a*/-c/text")
+        assert owners[1].split() == ["root", *["agent"] * 4]
+        assert await box.read_file("/secret", user="agent") == "hidden\n"
+        with pytest.raises(package.CommandFailedError):
+            await box.write_file("/etc/other", "", user="absent")
+
+
+async def test_a_missing_user_is_the_set_ups_fault_and_a_removed_bash_the_agents(
+    podman, monkeypatch
+):
+    use_engine(podman, monkeypatch)
+    async with SlimeSandbox(tools_image(podman), provider="podman", network="none") as box:
+        with pytest.raises(package.CommandFailedError, match="agent"):
+            await box.exec("true", user="agent")
+        await box.exec("rm /bin/bash", check=True)
+        assert (await box.exec("git diff"))[0] == 127
 
 
 async def test_only_an_idempotent_command_is_sent_again(docker, monkeypatch):
