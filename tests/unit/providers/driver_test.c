@@ -36,14 +36,17 @@ static void the_example_conforms(void)
 
 static void a_struct_that_is_wrong_is_refused(void)
 {
-    sl_driver drivers[] = {bubblewrap_driver, bubblewrap_driver, bubblewrap_driver, {0}};
-    const sl_status refusals[] = {SL_EPROVIDER_VERSION, SL_EINVAL, SL_EINVAL, SL_EINVAL};
+    sl_driver drivers[] = {
+        bubblewrap_driver, bubblewrap_driver, bubblewrap_driver, bubblewrap_driver, {0}};
+    const sl_status refusals[] = {SL_EPROVIDER_VERSION, SL_EINVAL, SL_EINVAL, SL_EUNSUPPORTED,
+                                  SL_EINVAL};
     sl_provider *provider;
     sl_error err;
 
     drivers[0].version++;
     drivers[1].exec = NULL;
     drivers[2].capabilities = SL_CAN_SUSPEND;
+    drivers[3].settings = (sl_driver_setting[]){{"key", .flags = 1U << 20}, {0}};
     for (size_t i = 0; i < SL_COUNT(drivers); i++) {
         assert_status(sl_provider_open_driver(&provider, &drivers[i], NULL, soon(), &err),
                       refusals[i]);

@@ -115,7 +115,8 @@ static void a_command_or_a_file_needs_its_capability_too(void)
 
 static void bad_settings_are_refused(void)
 {
-    static const char *const bad[] = {"retry_delay=0", "create_timeout=soon", "api_key=hush"};
+    static const char *const bad[] = {"retry_delay=0", "create_timeout=soon", "retry_delay",
+                                      "api_key=hush"};
     sl_provider *provider;
     sl_error err;
 
