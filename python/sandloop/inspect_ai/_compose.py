@@ -51,8 +51,15 @@ def _environment(given: list[str] | dict[str, str | None]) -> dict[str, str]:
     return {name: value for name, value in found.items() if value is not None}
 
 
+def _as_text(node: object) -> object:
+    """Compose takes `user: 1000` and `DEBUG: true`, and Inspect's model of it only text."""
+    if isinstance(node, dict):
+        return {key: _as_text(value) for key, value in node.items()}
+    return str(node).lower() if isinstance(node, int | float) else node
+
+
 def service_keys(tree: object) -> dict[str, Any]:
-    config = ComposeConfig.model_validate(tree)
+    config = ComposeConfig.model_validate(_as_text(tree))
     if len(config.services) != 1 or config.networks or config.volumes:
         raise ValueError("sandloop runs one service, with no networks or volumes of Compose's")
     [service] = config.services.values()

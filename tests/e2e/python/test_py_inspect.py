@@ -190,6 +190,14 @@ async def test_compose_and_dockerfiles_keep_inspects_network_rules(tmp_path):
     assert network("compose.yaml", "services: {a: {build: {}, network_mode: none}}") == "none"
 
 
+async def test_a_service_may_have_numbers_and_booleans_for_text(tmp_path):
+    keys = "user: 1000, mem_limit: 1073741824, cpus: 0.5, init: true, environment: {N: 1, B: true}"
+    (tmp_path / "compose.yaml").write_text(f"services: {{a: {{image: a, x-local: true, {keys}}}}}")
+    config = resolve(str(tmp_path / "compose.yaml"), {})
+    assert (config.user, config.memory, config.cpus) == ("1000", "1073741824", 0.5)
+    assert config.env == {"N": "1", "B": "true"}
+
+
 @pytest.mark.parametrize(
     ("name", "text", "words"),
     [

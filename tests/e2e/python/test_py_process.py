@@ -204,6 +204,17 @@ def test_a_forked_child_has_its_own_sandboxes_and_leaves_its_parents_alone():
     assert run_python(source).split() == ["True", "False", "parent", "closed"]
 
 
+def test_a_forked_child_exits_cleanly_after_its_parent_has_used_libuvs_threads(tmp_path):
+    source = """
+        import os, sys, sandloop
+        sandloop.blocking.run_job(sys.argv[1], out=sys.argv[2], limit=1)
+        if os.fork() == 0:
+            sys.exit(7)
+        print(os.waitstatus_to_exitcode(os.wait()[1]))
+    """
+    assert run_python(source, REPO / "examples/chat/job.yaml", tmp_path) == "7\n"
+
+
 FAMILIES = {
     "0": sandloop.GeneralError,
     "1": sandloop.AuthenticationError,
