@@ -26,9 +26,9 @@ struct sl__run_opts {
     sl_keep_policy keep;
     sl_registry *registry; /* unless that is SL_KEEP_NONE */
 
-    sl__stream_fn read_samples; /* for a streamed job */
+    sl__stream_fn read_samples;     /* for a streamed job */
     struct sl__claim *const *claim; /* may be NULL: where that leaves the claim on its one row */
-    sl__journal_fn on_line;     /* may be NULL */
+    sl__journal_fn on_line;         /* may be NULL */
     void *context;
 };
 
