@@ -6,8 +6,9 @@ endif()
 
 file(GLOB sources CONFIGURE_DEPENDS native/*.c)
 Python_add_library(python_extension MODULE ${sources})
-# The stable ABI, so that one wheel serves every later Python.
-target_compile_definitions(python_extension PRIVATE Py_LIMITED_API=0x030A0000 PY_SSIZE_T_CLEAN)
+# The stable ABI, so that one wheel serves every Python. Use no "#" format and no Py_RETURN_NONE:
+# what newer headers make of those is wrong in older Pythons.
+target_compile_definitions(python_extension PRIVATE Py_LIMITED_API=0x030A0000)
 target_link_libraries(python_extension PRIVATE sl_sweep)
 # It exports nothing of the library, which the process may have another copy of.
 target_link_options(python_extension PRIVATE LINKER:--exclude-libs,ALL)

@@ -215,8 +215,8 @@ static PyObject *look(PyObject *self, PyObject *nothing SL_UNUSED)
         struct message *message = SL_CONTAINER(link, struct message, link);
 
         if (list)
-            append(&list,
-                   Py_BuildValue("iy#", message->kind, message->data, (Py_ssize_t)message->size));
+            append(&list, Py_BuildValue("iN", message->kind,
+                                        PyBytes_FromStringAndSize(message->data, (Py_ssize_t)message->size)));
         free(message);
     }
     return Py_BuildValue("iN", stage, list);
@@ -251,7 +251,7 @@ static PyObject *failure(PyObject *self, PyObject *nothing SL_UNUSED)
     if (!call)
         return NULL;
     if (call_stage(call) != STAGE_ENDED || call->outcome.status == SL_OK)
-        Py_RETURN_NONE;
+        return Py_NewRef(Py_None);
     return Py_BuildValue("syyN", sl_status_describe(call->outcome.status)->code,
                          call->outcome.message, call->outcome.suggestion,
                          PyBool_FromLong(call->outcome.fault != SL_FAULT_PERMANENT));

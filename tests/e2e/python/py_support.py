@@ -33,6 +33,7 @@ async def until(condition):
 
 def start_python(source, *args, **options):
     checks = ["-W", "default", "-X", "faulthandler"]  # -X dev would also complain of a slow machine
+    checks += ["-W", "ignore:This process"]  # from 3.12 on, of a fork beside any thread
     argv = [sys.executable, *checks, "-c", textwrap.dedent(source), *map(str, args)]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     return subprocess.Popen(argv, text=True, **pipes, **options)

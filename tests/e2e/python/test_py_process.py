@@ -259,8 +259,9 @@ def test_a_sandbox_cannot_be_sent_to_another_process():
         pickle.dumps(sandloop.Sandbox())
 
 
-def test_calls_leave_no_memory_behind():
+def test_calls_leave_no_memory_behind(monkeypatch):
     """The C heap is counted by ASan's allocator where that is loaded, and otherwise by glibc's."""
+    monkeypatch.setenv("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0")  # it counts those as in use
     source = """
         import asyncio, ctypes, gc, sandloop
         class Info(ctypes.Structure):
