@@ -3,8 +3,9 @@
  * A call is a task there. It never calls back: it leaves messages and a reply, and rings the bells
  * that watch it. Nothing here knows Python, so no Python can run on a task's stack.
  *
- * A call that opens a provider, a sandbox or a job goes on to *serve* it, as the parent of the calls
- * that use it, and outlasts them. So handles are closed in order, whatever order callers use. */
+ * A call that opens a provider, a sandbox or a job goes on to *serve* it, as the parent of the
+ * calls that use it, and outlasts them. So handles are closed in order, whatever order callers use.
+ */
 #ifndef SL_PYTHON_CALL_H
 #define SL_PYTHON_CALL_H
 

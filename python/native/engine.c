@@ -1,7 +1,8 @@
 #include "engine.h"
 
+#include "forked_exit.h"
+
 #include "runtime/error.h"
-#include "runtime/forked_exit.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -50,7 +51,7 @@ static sl_status start(struct engine *engine, sl_error *err)
 
     if (rc != SL_OK)
         return rc;
-    sl__guard_forked_exit();
+    guard_forked_exit();
     engine->runtime = sl_loop_runtime(engine->loop);
     engine->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 

@@ -21,7 +21,8 @@ struct engine {
 /* This process's engine, which the first call starts. Calls must not overlap. */
 sl_status engine_get(struct engine **out, sl_error *err);
 
-/* A child of fork() has no use of its parent's engine: the thread is gone, and may hold the lock. */
+/* A child of fork() has no use of its parent's engine: the thread is gone, and may hold the lock.
+ */
 bool engine_is_ours(const struct engine *engine);
 
 void engine_lock(struct engine *engine);

@@ -215,8 +215,9 @@ static PyObject *look(PyObject *self, PyObject *nothing SL_UNUSED)
         struct message *message = SL_CONTAINER(link, struct message, link);
 
         if (list)
-            append(&list, Py_BuildValue("iN", message->kind,
-                                        PyBytes_FromStringAndSize(message->data, (Py_ssize_t)message->size)));
+            append(&list, Py_BuildValue(
+                              "iN", message->kind,
+                              PyBytes_FromStringAndSize(message->data, (Py_ssize_t)message->size)));
         free(message);
     }
     return Py_BuildValue("iN", stage, list);

@@ -1,4 +1,4 @@
-#include "runtime/forked_exit.h"
+#include "forked_exit.h"
 
 #include "runtime/util.h"
 
@@ -31,7 +31,7 @@ static void install(void)
     atexit(renew_pool); /* which runs before any library's destructor */
 }
 
-void sl__guard_forked_exit(void)
+void guard_forked_exit(void)
 {
     static uv_once_t once = UV_ONCE_INIT;
 
