@@ -146,7 +146,8 @@ def add_python(tar: tarfile.TarFile) -> None:
 
 def add_tools(tar: tarfile.TarFile) -> None:
     """What agents' images have beyond busybox: the system's bash, git and tools for accounts."""
-    tools = "bash git timeout su adduser useradd userdel usermod groupadd chfn gpasswd passwd perl".split()
+    tools = "bash git timeout perl su passwd".split()
+    tools += "adduser useradd userdel usermod groupadd chfn gpasswd".split()
     programs = [Path(shutil.which(name, path="/bin:/usr/sbin") or name) for name in tools]
     programs += Path("/lib").glob("*/security/pam_permit.so")
     for program in programs:
