@@ -94,7 +94,7 @@ install_python_tools() (
     step "Installing the Python tools and peers in build/venv"
     /usr/bin/python3 -m venv --clear "$venv"
     "$venv/bin/pip" install --quiet --disable-pip-version-check "$(grep ^uv= scripts/requirements.txt)"
-    "$venv/bin/uv" pip install --quiet --no-cache --compile-bytecode --python "$venv" \
+    "$venv/bin/uv" pip install --quiet --no-cache --python "$venv" \
         -r scripts/requirements.txt
     cp scripts/requirements.txt "$venv/"
 )

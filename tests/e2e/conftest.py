@@ -62,6 +62,19 @@ class Sandloop:
         return path
 
 
+def sized(full, usual):
+    """How much a long test does. CI must end in half an hour on two slow cores."""
+    return full if os.environ.get("SANDLOOP_TEST_FULL") else usual
+
+
+def conformance_flags():
+    """Without the checks that push the most bytes, for where that costs most and shows least."""
+    output = "bytes order callbacks lines live capture stalled-timeout failing-callback".split()
+    names = "ending timeout process command sandbox files limit terminal library code".split()
+    names += ["stdin.big", "stdin.unread", *(f"output.{name}" for name in output)]
+    return sized([], [f"--only={name}" for name in names])
+
+
 def wait_until(condition):
     """Poll until `condition()` holds; only a hang fails."""
     deadline = time.monotonic() + HANG_SECONDS

@@ -7,7 +7,7 @@ import os
 import random
 
 import pytest
-from conftest import HANG_SECONDS, REPO, wait_until
+from conftest import HANG_SECONDS, REPO, conformance_flags, sized, wait_until
 from jobs import Run, jsonl
 from remotes import CLOUDS, remote_fixture
 from standin import Fault
@@ -27,7 +27,8 @@ needs_root = pytest.mark.skipif(os.getuid() != 0, reason="only root can give a s
 @pytest.mark.release  # it moves half a gigabyte
 @needs_root
 def test_the_conformance_suite_passes(cloud):
-    report = json.loads(cloud("provider", "check", cloud.name, "--json", timeout=600).stdout)
+    words = [cloud.name, "--json", *conformance_flags()]
+    report = json.loads(cloud("provider", "check", *words, timeout=600).stdout)
     refused = {check["needs"] for check in report["checks"] if check["verdict"] != "passed"}
     assert (report["failed"], refused) == (0, {"memory", "processes", "disk"})
 
@@ -36,7 +37,7 @@ def test_the_conformance_suite_passes(cloud):
 def test_cruxeval_gives_the_published_verdicts(cloud, data):
     folder = data / "cruxeval"
     samples, expected = (
-        [json.loads(line) for line in (folder / name).read_text().splitlines()[::16]]
+        [json.loads(line) for line in (folder / name).read_text().splitlines()[:: sized(16, 80)]]
         for name in ("output_samples.jsonl", "output_expected.jsonl")
     )
     cloud.sandloop.write("samples.jsonl", jsonl(samples))
@@ -54,7 +55,7 @@ def test_cruxeval_gives_the_published_verdicts(cloud, data):
     )
     results = Run(process, cloud.sandloop.folder / "out").results
     published = {row["id"]: "passed" if row["passed"] else "failed" for row in expected}
-    assert len(published) == 500
+    assert len(published) == sized(500, 100)
     assert {row["task"]: row["verdict"] for row in results} == published
 
 

@@ -7,7 +7,7 @@ import urllib.request
 
 import engines
 import pytest
-from conftest import REPO, wait_until
+from conftest import REPO, conformance_flags, sized, wait_until
 
 
 def assert_conforms(on, mode, *flags):
@@ -22,7 +22,7 @@ def test_docker_conforms(docker, mode):
 
 @pytest.mark.release
 def test_podman_conforms(podman):
-    assert_conforms(podman, "exec=guest")
+    assert_conforms(podman, "exec=guest", *conformance_flags())
 
 
 @pytest.mark.release
@@ -39,9 +39,10 @@ def test_humaneval_passes_in_containers(docker, data):
     samples = [{"task_id": row["task_id"], "completion": row["canonical_solution"]} for row in rows]
     docker.sandloop.write("samples.json", json.dumps(samples))
     flags = [*docker.flags(image=docker.engine.python()), "--set=timeout=60", "--json"]
+    flags += ["--limit", sized(164, 20)]
     job = REPO / "examples/humaneval/job.yaml"
     done = docker("run", job, "--tasks", tasks, "--samples", "samples.json", *flags, timeout=900)
-    assert json.loads(done.stdout)["passed"] == 164
+    assert json.loads(done.stdout)["passed"] == sized(164, 20)
 
 
 def test_no_image_is_a_configuration_error(docker):

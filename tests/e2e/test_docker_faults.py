@@ -8,7 +8,7 @@ import signal
 import time
 
 import pytest
-from conftest import wait_until
+from conftest import sized, wait_until
 from fault_proxy import TRANSIENT, Fault, Reply, Rule
 
 CREATE = "/containers/create"
@@ -61,10 +61,10 @@ def run_through_faults(docker, attempts, mode):
 
 
 @pytest.mark.release
-def test_300_creates_with_a_third_of_the_calls_faulted(docker):
-    verdicts, creates = run_through_faults(docker, 200, "exec=guest")
-    assert creates >= 300
-    assert verdicts["passed"] > 130
+def test_many_creates_with_a_third_of_the_calls_faulted(docker):
+    verdicts, creates = run_through_faults(docker, sized(200, 50), "exec=guest")
+    assert creates >= sized(300, 55)
+    assert verdicts["passed"] > sized(130, 20)
 
 
 def test_faults_never_become_failures(docker, mode):

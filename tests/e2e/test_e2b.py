@@ -6,7 +6,7 @@ import re
 from collections import Counter
 
 import pytest
-from conftest import REPO, wait_until
+from conftest import REPO, conformance_flags, sized, wait_until
 from e2b_standin import TRANSIENT, Fault, Rule
 from e2b_support import CREATE, START, account, creates, run, shell  # noqa: F401
 from jobs import Run, jsonl
@@ -15,7 +15,8 @@ from jobs import Run, jsonl
 @pytest.mark.release  # it moves half a gigabyte
 @pytest.mark.skipif(os.getuid() != 0, reason="only root can give the stand-in two users")
 def test_the_conformance_suite_passes(sandloop, standin):
-    report = json.loads(sandloop("provider", "check", "e2b", "--json", timeout=600).stdout)
+    words = ["e2b", "--json", *conformance_flags()]
+    report = json.loads(sandloop("provider", "check", *words, timeout=600).stdout)
     refused = {check["needs"] for check in report["checks"] if check["verdict"] != "passed"}
     assert (report["failed"], refused) == (0, {"memory", "processes", "disk"})
     assert standin.url.startswith("https:")
@@ -25,8 +26,9 @@ def test_the_conformance_suite_passes(sandloop, standin):
 @pytest.mark.published
 def test_cruxeval_keeps_its_verdicts_through_faults_and_a_quota(sandloop, standin, data):
     folder = data / "cruxeval"
-    samples = (folder / "output_samples.jsonl").read_text().splitlines()[::8]
-    expected = (folder / "output_expected.jsonl").read_text().splitlines()[::8]
+    stride = sized(8, 40)
+    samples = (folder / "output_samples.jsonl").read_text().splitlines()[::stride]
+    expected = (folder / "output_expected.jsonl").read_text().splitlines()[::stride]
     published, seen = {}, Counter()
     for row in map(json.loads, expected):
         published[row["id"], seen[row["id"]]] = "passed" if row["passed"] else "failed"
@@ -41,11 +43,12 @@ def test_cruxeval_keeps_its_verdicts_through_faults_and_a_quota(sandloop, standi
     results = Run(process, sandloop.folder / "out").results
     errors = [row for row in results if row["verdict"] == "error"]
     graded = {(row["task"], row["sample"]): row["verdict"] for row in results if not row["error"]}
-    assert len(results) == 1000
+    assert len(results) == 8000 // stride
     assert len(errors) <= 10
     assert all(row["error"]["code"] and row["error"]["message"] for row in errors)
     assert graded.items() <= published.items()
-    assert 0.08 < sum(bool(each.fault) for each in standin.requests) / len(standin.requests) < 0.12
+    faulted = sum(bool(each.fault) for each in standin.requests) / len(standin.requests)
+    assert faulted == pytest.approx(0.1, abs=sized(0.02, 0.05))
     assert not standin.alive()
 
 

@@ -13,7 +13,7 @@ from collections import Counter
 from functools import partial
 
 import pytest
-from conftest import REPO, wait_until
+from conftest import REPO, conformance_flags, sized, wait_until
 from fault_proxy import Fault, Reply, Rule
 from jobs import Run, jsonl, run_job, write_job
 
@@ -106,9 +106,8 @@ def test_kubectl_can_exec_on_the_stand_in(cluster):
 
 def test_conformance(sandloop, cluster):
     cluster.bypass_proxy()
-    done = sandloop(
-        "provider", "check", "kubernetes", "--image", "any", "--json", status=None, timeout=600
-    )
+    words = ["kubernetes", "--image", "any", "--json", *conformance_flags()]
+    done = sandloop("provider", "check", *words, status=None, timeout=600)
     checks = json.loads(done.stdout)["checks"]
     assert [check for check in checks if check["verdict"] == "failed"] == []
     refused = {check["needs"] for check in checks if check["verdict"] == "refused"}
@@ -122,43 +121,46 @@ def test_cruxeval_gives_the_published_verdicts(sandloop, cluster, data):
         return [json.loads(line) for line in (data / "cruxeval" / name).read_text().splitlines()]
 
     cluster.bypass_proxy()
-    samples = sandloop.write("samples.jsonl", jsonl(rows("output_samples.jsonl")[:500]))
+    count = sized(500, 60)
+    samples = sandloop.write("samples.jsonl", jsonl(rows("output_samples.jsonl")[:count]))
     files = ("--tasks", data / "cruxeval/cruxeval.jsonl", "--samples", samples, "--out", "out")
     job = EXAMPLES.parent / "cruxeval/job.yaml"
-    process = sandloop("run", job, *ON_CLUSTER, *files, "--limit", 50, "--jobs", 6, timeout=600)
+    process = sandloop(
+        "run", job, *ON_CLUSTER, *files, "--limit", count // 10, "--jobs", 6, timeout=600
+    )
     results = Run(process, sandloop.folder / "out").results
     assert {(row["task"], row["sample"]): row["verdict"] for row in results} == {
         (row["id"], row["sample"]): "passed" if row["passed"] else "failed"
-        for row in rows("output_expected.jsonl")[:500]
+        for row in rows("output_expected.jsonl")[:count]
     }
-    assert len(results) == 500
+    assert len(results) == count
 
 
 @pytest.mark.release
-def test_a_thousand_pods_share_one_watch_and_lose_nothing(
+def test_many_pods_share_one_watch_and_lose_nothing(
     sandloop, cluster, start_run, gate, monkeypatch
 ):
     for name in ("KUBERNETES_REQUEST", "CREATE", "CALL"):  # a slow machine must cause no retry
         monkeypatch.setenv(f"SANDLOOP_{name}_TIMEOUT", "10m")
-    began = time.monotonic()
+    began, pods = time.monotonic(), sized(1000, 280)
     process = start_run(
-        {"run": AT_GATE, "repeat": 1000, "retries": 0, "timeout": "1h"}, "--jobs", 1000
+        {"run": AT_GATE, "repeat": pods, "retries": 0, "timeout": "1h"}, "--jobs", pods
     )
-    await_pods(cluster, 300)
+    await_pods(cluster, pods // 3)
     wait_until(lambda: cluster.node.bridge.cut(WATCH))
-    await_pods(cluster, 600)
+    await_pods(cluster, sized(600, 260))  # more than a page of a list
     cluster.node.bridge.stale_watches = 1
     wait_until(lambda: cluster.node.bridge.cut(WATCH))
     wait_until(lambda: cluster.calls("GET", "continue="))  # the 410 has led to a long list
-    await_commands(cluster, 1000)
+    await_commands(cluster, pods)
     gate.close()
-    assert finished(sandloop, process).summary["passed"] == 1000
+    assert finished(sandloop, process).summary["passed"] == pods
     assert not cluster.pods()
 
     calls = Counter(record.method for record in cluster.records)
-    assert (calls["POST"], calls["DELETE"], len(cluster.calls("GET", EXEC))) == (1001, 1000, 1000)
+    assert calls["POST"] - 1 == calls["DELETE"] == len(cluster.calls("GET", EXEC)) == pods
     assert 4 <= len(cluster.calls("GET", WATCH)) <= 4 + (time.monotonic() - began) / 60
-    assert calls["GET"] < 1030
+    assert calls["GET"] < pods + 30
 
 
 # ---- The pod ----

@@ -3,6 +3,7 @@
 import os
 
 import pytest
+from conftest import sized
 from torture import JOB, KINDS, Rack, torture
 
 WARM_CASES = {
@@ -34,7 +35,9 @@ GRADED = {
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(
-    ("job", "most"), [(JOB, None), (WARM_CASES, 25), (GRADED, 40)], ids=["plain", "warm", "graded"]
+    ("job", "most"),
+    [(JOB, sized(None, 100)), (WARM_CASES, 25), (GRADED, 40)],
+    ids=["plain", "warm", "graded"],
 )
 def test_local(sandloop, job, most, kind):
     rack = Rack(sandloop, ["--provider=local"], job=job)

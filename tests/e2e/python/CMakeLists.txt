@@ -2,7 +2,7 @@
 function(add_python_test name python label)
     add_test(NAME python.${name} COMMAND ${python} -m pytest -q --durations=3
         ${CMAKE_CURRENT_SOURCE_DIR}/test_py_${name}.py)
-    set(environment SANDLOOP=${PROJECT_BINARY_DIR}/sandloop PYTHONDONTWRITEBYTECODE=1 ${ARGN})
+    set(environment SANDLOOP=${PROJECT_BINARY_DIR}/sandloop ${ARGN})
     set_tests_properties(python.${name} PROPERTIES TIMEOUT 1200 LABELS ${label}
         ENVIRONMENT "${environment}")
 endfunction()

@@ -10,7 +10,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from conftest import REPO
+from conftest import REPO, sized
 
 
 def output(*argv, **options):
@@ -22,7 +22,9 @@ def output(*argv, **options):
 def install(venv, *words):
     output(sys.executable, "-m", "venv", "--clear", "--without-pip", venv)
     pip = [sys.executable, "-m", "pip", "--python", venv / "bin/python", "install"]
-    output(*pip, *words, env={k: v for k, v in os.environ.items() if k != "PIP_NO_CACHE_DIR"})
+    env = {name: value for name, value in os.environ.items() if name != "PIP_NO_CACHE_DIR"}
+    env["SKBUILD_CMAKE_BUILD_TYPE"] = sized("Release", "None")  # which builds in half the time
+    output(*pip, *words, env=env)
     return venv
 
 
