@@ -12,7 +12,7 @@ from measure import REPO, Comparison, Contest, Sample, Setting, Target, Unavaila
 sys.path.append(str(REPO / "tests/servers"))
 import engines
 
-SAMPLES = 100
+SAMPLES = 50
 PYTHON = REPO / "build/venv/bin/python"
 PACKAGE = REPO / "build/bench/python"
 COMPOSE = REPO / "build/compose/bin/docker-compose"
@@ -47,6 +47,7 @@ def prepare(setting: Setting) -> Contest:
     (plugins / COMPOSE.name).symlink_to(COMPOSE)
     folders = {"PYTHONPATH": PACKAGE, "DOCKER_CONFIG": plugins.parent, "HOME": setting.folder}
     env |= {name: str(folder) for name, folder in folders.items()}
+    env.pop("PYTHONDONTWRITEBYTECODE", None)
 
     # What Inspect writes for a task that has no Compose file, but for the image.
     service = {"command": "tail -f /dev/null", "init": True, "stop_grace_period": "1s"}
@@ -55,9 +56,9 @@ def prepare(setting: Setting) -> Contest:
     compose = setting.folder / "compose.yaml"
     compose.write_text(json.dumps({"services": {"default": service}}))
 
-    def evaluate(sandbox: str) -> Sample:
+    def evaluate(sandbox: str, samples: int = SAMPLES) -> Sample:
         logs = setting.folder / "logs"
-        words = [f"{REPO}/examples/inspect/task.py", f"-Tsamples={SAMPLES}", f"--sandbox={sandbox}"]
+        words = [f"{REPO}/examples/inspect/task.py", f"-Tsamples={samples}", f"--sandbox={sandbox}"]
         words += ["--display=none", f"--log-dir={logs}"]
         seconds, _ = timed([PYTHON, "-c", INSPECT, "eval", *words], env=env)
         _, score = timed([PYTHON, "-c", SCORE, *logs.glob("*.eval")], env=env)
@@ -69,6 +70,8 @@ def prepare(setting: Setting) -> Contest:
         "sandloop, local": "sandloop",
         "Inspect's Docker": f"docker:{compose}",
     }
+    for each in sandboxes.values():
+        evaluate(each, samples=1)
     contenders = {name: functools.partial(evaluate, each) for name, each in sandboxes.items()}
     return Contest(contenders, [SAMPLES, 1], SAMPLES)
 

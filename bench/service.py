@@ -10,7 +10,7 @@ from tools import PROGRAMS
 
 GRADER = REPO / "build/examples/embed/grader"
 FIRST, REST = 1_000, 9_000
-PER_SECOND = 100
+PER_SECOND = 50
 SATURATED = 0.8
 
 
