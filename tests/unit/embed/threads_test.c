@@ -23,13 +23,12 @@ struct host {
     const struct server *server;
     const char *ca_file;
     sl_semaphore *mail;
-    bool done;
 };
 
 static void note_done(void *context, const sl_error *outcome)
 {
     check_status(outcome->status, SL_OK, outcome, __FILE__, __LINE__);
-    ((struct host *)context)->done = true;
+    sl_runtime_close(((struct host *)context)->runtime, NULL, NULL);
 }
 
 static void *run_host(void *context)
@@ -38,11 +37,10 @@ static void *run_host(void *context)
     sl_error err;
 
     assert_ok(sl_task_start(NULL, host->runtime, host->fn, note_done, host, &err));
-    while (!host->done) {
+    while (sl_loop_runtime(host->loop)) {
         poll(&(struct pollfd){.fd = sl_loop_descriptor(host->loop), .events = POLLIN}, 1, -1);
         assert_ok(sl_loop_step(host->loop, &err));
     }
-    assert_ok(sl_loop_close(host->loop, &err));
     sl_semaphore_close(host->mail);
     return NULL;
 }
@@ -63,6 +61,9 @@ static void run_two(struct host model)
         assert_int_equal(pthread_create(&threads[i], NULL, run_host, &hosts[i]), 0);
     for (int i = 0; i < 2; i++)
         pthread_join(threads[i], NULL);
+    /* ThreadSanitizer does not see libuv close a descriptor, and takes its reuse for a race. */
+    for (int i = 0; i < 2; i++)
+        assert_ok(sl_loop_close(hosts[i].loop, &err));
 }
 
 static sl_status use_sandboxes(void *host SL_UNUSED, sl_error *err SL_UNUSED)
