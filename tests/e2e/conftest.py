@@ -155,6 +155,24 @@ def data():
     return Path(os.environ["SANDLOOP_TEST_DATA"]).resolve()
 
 
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    """Only a full run has what is marked so, and Podman's turn at a test that Docker has too."""
+    names = {item.nodeid for item in items}
+
+    def repeats(item):
+        test, _, parameters = item.nodeid.partition("[")
+        return (
+            "podman" in parameters and f"{test}[{parameters.replace('podman', 'docker')}" in names
+        )
+
+    left_out = sized(
+        [], [each for each in items if each.get_closest_marker("full") or repeats(each)]
+    )
+    config.hook.pytest_deselected(items=left_out)
+    items[:] = [item for item in items if item not in left_out]
+
+
 def fail_a_skip_in_ci(report):
     if report.skipped and os.environ.get("CI") == "true":
         report.outcome = "failed"

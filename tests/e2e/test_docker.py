@@ -26,6 +26,7 @@ def test_podman_conforms(podman):
 
 
 @pytest.mark.release
+@pytest.mark.full
 def test_podmans_own_exec_conforms_but_for_its_documented_limits(podman):
     # Left out: ending.background and files.write.
     groups = "output ending.exit ending.signal timeout stdin files.copy-in files.copy-out".split()
