@@ -5,7 +5,6 @@ They import it as well as name it as a plugin, so: PYTEST_DONT_REWRITE
 
 import json
 import os
-import re
 import shlex
 import shutil
 import subprocess
@@ -137,10 +136,7 @@ def add_git(tar):
     program = "/usr/bin/git" if os.path.exists("/usr/bin/git") else shutil.which("git")
     tar.add(os.path.realpath(program), "usr/bin/git")
     engines.add_entry(tar, "usr/share/git-core/templates/hooks", type=tarfile.DIRTYPE, mode=0o755)
-    for path in set(
-        re.findall(r"\s(/\S+) \(0x", subprocess.check_output(["ldd", program], text=True))
-    ):
-        tar.add(os.path.realpath(path), path)
+    engines.add_libraries(tar, program)
 
 
 def image_with_git(engine):
