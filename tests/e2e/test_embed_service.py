@@ -3,9 +3,12 @@
 import os
 import signal
 import socket
+import statistics
 import subprocess
 import uuid
+from collections import Counter
 from contextlib import ExitStack
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -16,6 +19,7 @@ Client, post = service_load.Client, service_load.post
 GRADER = EXAMPLES / "grader"
 MIB = 1 << 20
 BEGUN = {"queued": b"", "started": b""}
+STATS = b"GET /stats HTTP/1.1\r\n\r\n"
 
 
 def serving(*flags, command=("sh", "answer")):
@@ -99,8 +103,7 @@ def test_python_is_the_default():
 
 def test_a_slow_answer_times_out():
     with serving("--timeout-ms", "500") as service:
-        # On a busy machine, a try may have waited for a core for too long to be judged.
-        wait_until(lambda: grade(service, "exec sleep 600").get("timeout"))
+        assert grade(service, "exec sleep 600").keys() == {*BEGUN, "timeout"}
 
 
 def test_a_missing_interpreter_is_an_error():
@@ -150,7 +153,7 @@ def test_a_full_queue_is_refused():
 def test_clients_past_the_limit_wait_to_be_accepted():
     with serving("--jobs", "1", "--queue", "0") as service, ExitStack() as exits:
         silent = [exits.enter_context(Client(service.port, b"")) for _ in range(65)]
-        with Client(service.port, b"GET /stats HTTP/1.1\r\n\r\n") as last:
+        with Client(service.port, STATS) as last:
             silent[0].leave()
             assert last.status() == 200
             assert b'"connections": 65,' in last.reply.read()
@@ -168,23 +171,33 @@ def test_a_slow_client_holds_back_its_answer_and_loses_nothing(shared):
     assert reply["stdout"] + rest["stdout"] == subprocess.check_output(["seq", str(last)])
 
 
-def test_a_timeout_behind_a_slow_client_is_not_the_answers_fault():
+def test_flooding_a_slow_client_does_not_turn_a_timeout_into_an_error():
     marker = uuid.uuid4().hex
 
     def stall_until_it_is_killed():
         with service.submit(f"yes {marker}") as client:
             reply = client.read_until("stdout")
-            wait_until(lambda: not processes_with(marker))
-            return "stdout" in reply and b"held up" in client.read_until().get("error", b"")
+            if "stdout" in reply:
+                wait_until(lambda: not processes_with(marker))
+                reply |= client.read_until()
+        assert reply.keys() - {"stdout"} == {*BEGUN, "timeout"}
+        return "stdout" in reply and b"held up" in reply["timeout"]
 
     with serving("--timeout-ms", "1000") as service:
         wait_until(stall_until_it_is_killed)  # on a busy machine, it may not have got that far
 
 
 def test_clients_that_stall_are_dropped():
-    with serving("--patience-ms", "5000") as service, service.submit("yes"):
+    """On a busy machine any request may be late and get a 408, so each is made until it is not."""
+
+    def has_dropped_one():
+        with Client(service.port, STATS) as client:
+            return b'"abandoned": 1,' in client.reply.read()
+
+    with serving("--patience-ms", "500") as service, ExitStack() as exits:
         assert status_of(service, post(b"true")[:-1]) == 408
-        assert service.settle()["abandoned"] == 1
+        wait_until(lambda: exits.enter_context(Client(service.port, post(b"yes"))).status() == 200)
+        wait_until(has_dropped_one)
 
 
 CHUNKED = b"POST /grade HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n"
@@ -269,25 +282,28 @@ def test_bad_flags(flags, complaint):
     assert "Sanitizer" not in done.stderr
 
 
-def check_load(requests):
-    """Returns how much memory the service gained after the first tenth."""
+def check_load(rounds, requests):
+    """Returns the service's footprint after each round."""
+    outcomes, footprints = Counter(), []
     with serving() as service:
-        outcomes = service_load.load(service, requests // 10)
-        service.settle()
-        early = service.footprint()
-        outcomes += service_load.load(service, requests - requests // 10)
-        stats = service.settle()
-        last = service.footprint()
-    assert outcomes == service_load.expected_of(requests)
+        for _ in range(rounds):
+            outcomes += service_load.load(service, requests)
+            stats = service.settle()
+            footprints.append(service.footprint())
+        # Even now it may be closing our last connection, or making a spare sandbox.
+        most = footprints[0].descriptors + service_load.SPARES
+        wait_until(lambda: service.footprint().descriptors <= most)
+    assert outcomes == service_load.expected_of(rounds * requests)
     assert {kind: stats[kind] for kind in outcomes} == outcomes
-    assert last.descriptors <= early.descriptors + service_load.SPARES
-    return last.resident_bytes - early.resident_bytes
+    return footprints
 
 
 def test_a_load_leaks_nothing():
-    check_load(200)
+    check_load(2, 100)
 
 
 @pytest.mark.release
 def test_a_long_load_leaves_memory_flat():
-    assert check_load(2_000) < MIB // 2  # bench/run makes 10,000
+    """A leak shows in every round. A stall, which makes attempts pile up, shows in few."""
+    sizes = [footprint.resident_bytes for footprint in check_load(10, 200)]  # bench/ makes 10,000
+    assert statistics.median(after - before for before, after in pairwise(sizes)) < 200 * 256

@@ -6,7 +6,7 @@
 
 enum {
     MOST_OUTPUT = 16 * 1024 * 1024,
-    SET_UP_MS = 2 * 60 * 1000, /* what an attempt may take, beyond its command's timeout */
+    SET_UP_MS = 2 * 60 * 1000, /* to open a sandbox and put the answer in it */
     FAIR_DELAY_PERCENT = 10,
 };
 
@@ -42,13 +42,14 @@ static sl_status forward_stderr(void *attempt, sl_bytes bytes)
     return forward(attempt, "stderr", bytes);
 }
 
-/* No call here needs a deadline, since all of it runs under one. */
-static sl_status run_answer(void *context, sl_error *err)
+/* The command has only its own timeout. A deadline around it could pass while its last output goes
+ * to a slow client, and the answer would have turned its verdict into an error. */
+static sl_status run_answer(struct attempt *attempt, sl_error *err)
 {
-    struct attempt *attempt = context;
     const struct server *server = attempt->server;
     const struct request *request = &attempt->connection->request;
     const sl_bytes answer = {request->body, request->body_size};
+    const sl_deadline deadline = sl_after_ms(SET_UP_MS);
     sl_exec_opts command = SL_EXEC_OPTS_INIT;
     sl_sandbox *box;
 
@@ -59,9 +60,9 @@ static sl_status run_answer(void *context, sl_error *err)
     command.on_stderr = forward_stderr;
     command.context = attempt;
 
-    sl_status rc = sl_sandbox_open(&box, server->provider, &server->sandbox, SL_FOREVER, err);
+    sl_status rc = sl_sandbox_open(&box, server->provider, &server->sandbox, deadline, err);
     if (rc == SL_OK)
-        rc = sl_file_write(box, "answer", answer, NULL, SL_FOREVER, err);
+        rc = sl_file_write(box, "answer", answer, NULL, deadline, err);
     if (rc == SL_OK) {
         connection_note(attempt->connection, "started", "");
         rc = sl_exec(&attempt->result, box, &command, err);
@@ -79,13 +80,13 @@ static sl_status take_turn(void *context, sl_error *err)
     if (rc != SL_OK)
         return rc;
     server->tally.running++;
-    rc = sl_with_deadline(run_answer, attempt, sl_after_ms(server->options.timeout_ms + SET_UP_MS),
-                          err);
+    rc = run_answer(attempt, err);
     server->tally.running--;
     sl_semaphore_release(server->slots);
     return rc;
 }
 
+/* An answer can bring this about, by flooding its client. So it never changes the verdict. */
 static bool was_held_up(const struct attempt *attempt)
 {
     uint64_t delay_ms = attempt->client_wait_ms + attempt->result->cpu_wait_us / 1000;
@@ -115,10 +116,9 @@ static sl_verdict judge(const char **detail, const struct attempt *attempt, cons
     case SL_ENDED_CRASHED:
         return SL_VERDICT_FAILED;
     case SL_ENDED_TIMED_OUT:
-        if (!was_held_up(attempt))
-            return SL_VERDICT_TIMEOUT;
-        *detail = "timed out, but was held up by a slow client or a busy machine";
-        return SL_VERDICT_ERROR;
+        if (was_held_up(attempt))
+            *detail = "timed out, but was held up by a slow client or a busy machine";
+        return SL_VERDICT_TIMEOUT;
     default:
         return SL_VERDICT_ERROR;
     }

@@ -96,25 +96,21 @@ sl_status server_run(struct server *server, sl_error *err)
 
 void server_drain(struct server *server)
 {
-    struct connection *connection;
-
     server->draining = true;
     if (!server->listening)
         return;
     server->listening = false;
     uv_close((uv_handle_t *)&server->listener, NULL);
-    LIST_FOREACH(connection, &server->connections, link)
-    connection_refuse(connection, "503 Service Unavailable", "The service is stopping.\n");
+    for (struct connection *c = LIST_FIRST(&server->connections); c; c = LIST_NEXT(c, link))
+        connection_refuse(c, "503 Service Unavailable", "The service is stopping.\n");
     if (server->connection_count == 0)
         sl_semaphore_release(server->drained);
 }
 
 void server_cancel_attempts(struct server *server)
 {
-    struct connection *connection;
-
-    LIST_FOREACH(connection, &server->connections, link)
-    sl_task_cancel(connection->attempt);
+    for (struct connection *c = LIST_FIRST(&server->connections); c; c = LIST_NEXT(c, link))
+        sl_task_cancel(c->attempt);
 }
 
 void server_forget(struct server *server, struct connection *connection)
