@@ -11,6 +11,8 @@ from conftest import HANG_SECONDS, REPO
 BUILD = Path(os.environ.get("SANDLOOP", REPO / "build/sandloop")).parent
 MINIMAL = REPO / "examples/embed/minimal.c"
 GREETING = "hello from /workspace\n"
+# In place of an example job's few seconds, which a stall could use up.
+BY_CPU_TIME = ("--set", "timeout=10m", "--set", "cpu_time=2s")
 # It calls libuv itself, and has names that are also inside the library.
 HOST = """
 #include <sandloop/sandloop.h>

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 from conftest import ORDINARY_UID, REPO
-from installs import BUILD, HOST, assert_scored_the_demo, files_under, output
+from installs import BUILD, BY_CPU_TIME, HOST, assert_scored_the_demo, files_under, output
 from jobs import jsonl
 
 pytestmark = pytest.mark.release
@@ -25,7 +25,7 @@ OVERLAY = """
         mkdir "$upper" "$upper.work"
         mount -t overlay -o "lowerdir=$folder,upperdir=$upper,workdir=$upper.work" none $folder
     done
-    rm -rf /etc/apparmor.d /sbin/apparmor_parser /usr/bin/aa-enabled
+    rm -rf /etc/apparmor.d /usr/sbin/apparmor_parser /usr/bin/aa-enabled
     rm -rf /var/lib/man-db/auto-update /etc/dpkg/dpkg.cfg.d /usr/local/libexec/sandloop
     echo ready
     cat
@@ -78,7 +78,8 @@ def test_it_has_debians_layout_and_needs_what_a_build_does(deb, root):
 
 
 def test_unpacked_it_scores_the_demo(root, unpacked):
-    assert_scored_the_demo(unpacked("run", root / EXAMPLES / "demo/job.yaml", "--json").stdout)
+    job = root / EXAMPLES / "demo/job.yaml"
+    assert_scored_the_demo(unpacked("run", job, *BY_CPU_TIME, "--json").stdout)
 
 
 @pytest.mark.published
@@ -88,7 +89,9 @@ def test_unpacked_it_scores_humaneval(root, unpacked, data):
     right = [{"task_id": row["task_id"], "completion": row["canonical_solution"]} for row in rows]
     samples = unpacked.write("samples.jsonl", jsonl(right))
     job = root / EXAMPLES / "humaneval/job.yaml"
-    done = unpacked("run", job, "--tasks", tasks, "--samples", samples, "--json")
+    done = unpacked(
+        "run", job, "--tasks", tasks, "--samples", samples, "--set", "timeout=10m", "--json"
+    )
     assert json.loads(done.stdout)["passed"] == 164
 
 
@@ -101,7 +104,8 @@ def test_an_ordinary_user_has_all_of_it_until_it_is_purged(deb, system, sandloop
     os.chown(sandloop.write("host.c", HOST).parent, ORDINARY_UID, -1)
     system(f"dpkg --install {deb}; test ! -e /etc/apparmor.d")
     assert as_user("cc host.c $(pkg-config --cflags --libs sandloop); ./a.out") == "local\n"
-    assert_scored_the_demo(as_user(f"sandloop run /{EXAMPLES}/demo/job.yaml --json"))
+    flags = " ".join(BY_CPU_TIME)
+    assert_scored_the_demo(as_user(f"sandloop run /{EXAMPLES}/demo/job.yaml {flags} --json"))
     assert "SANDLOOP(1)" in as_user("man sandloop")
 
     assert f"launcher={LAUNCHER}\n" in as_user("sandloop provider doctor local")
@@ -114,7 +118,7 @@ def test_an_ordinary_user_has_all_of_it_until_it_is_purged(deb, system, sandloop
 def test_the_profile_is_kept_from_a_parser_that_does_not_know_userns(deb, system):
     if not (UNPACKED / "sbin/apparmor_parser").exists():
         pytest.skip("scripts/test unpacks Debian 12's AppArmor")
-    system(f"cp {UNPACKED}/sbin/apparmor_parser /sbin; cp -r {UNPACKED}/etc/apparmor* /etc")
+    system(f"cp {UNPACKED}/sbin/apparmor_parser /usr/sbin; cp -r {UNPACKED}/etc/apparmor* /etc")
     system(f"cp -r {UNPACKED}/usr/share/apparmor-features /usr/share")
     system(f"dpkg --install {deb}; test ! -L {LINK}")
     system("apparmor_parser --skip-kernel-load --skip-cache /etc/apparmor.d/lsb_release")

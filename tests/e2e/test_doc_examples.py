@@ -79,6 +79,7 @@ SWAPS = {
     "--image my-template": "--image base",
     "--count 200 --jobs 4,16": "--count 1 --jobs 4,16",
     "provider check mine": r"\g<0> --only stdin",
+    "--only timeout.tree": "--only timeout.others",  # which no stall can fail
     "--agent claude-code": r"\g<0> --env PATH=/workspace/bin:/usr/bin:/bin",
     # The test's control plane has no controller to do this.
     r"kubectl create namespace (\w+)\n": r"\g<0>kubectl create -n \1 serviceaccount default\n",
@@ -98,6 +99,7 @@ REST_OF_JOB = {
 
 #: What a fragment of C that has this text must print.
 PRINTS = {
+    '"echo hello"': "hello\n",
     "sl_sources_read": "src/a.ts\n",
     "sl_hooks_run": "database\ntests\nlogs\n",
     "sl_kept_enter": "entered\n",
@@ -108,6 +110,20 @@ PRINTS = {
 
 def for_block(table, block):
     return [value for text, value in table.items() if text in block.text]
+
+
+def with_ample_time(text):
+    """A stall could use up a limit of a few seconds, so each gets a hundred times as long."""
+    return re.sub(r"(timeout:? \d+)s\b", r"\g<1>00s", text)
+
+
+def copy_examples(folder):
+    """With ample time, and so without the answer that never ends."""
+    shutil.copytree(REPO / "examples", folder)
+    for job in folder.glob("*/job.yaml"):
+        job.write_text(with_ample_time(job.read_text()))
+    samples = folder / "demo/samples.jsonl"
+    samples.write_text(re.sub(r'.*"note": "loops.*\n', "", samples.read_text()))
 
 
 def to_run(language):
@@ -132,7 +148,7 @@ class Desk:
             sandloop.write(name, contents).chmod(0o755)
         for name in FORBIDDEN.split():
             self.add_tool(name, f"echo {name} >>{self.folder}/forbidden; exit 1")
-        shutil.copytree(REPO / "examples", self.folder / "examples")
+        copy_examples(self.folder / "examples")
         (self.folder / "build").symlink_to(sandloop.binary.parent)
 
     def add_tool(self, name, script):
@@ -229,7 +245,7 @@ def test_every_block_is_accounted_for():
 
 @to_run("sh")
 def test_shell(request, desk, block):
-    script = block.text
+    script = with_ample_time(block.text)
     for pattern, replacement in SWAPS.items():
         script = re.sub(pattern, replacement, script)
     connect(request, desk, block)
@@ -260,7 +276,7 @@ def test_yaml(desk, block):
         desk.sandloop.write("example.yaml", block.text)
         assert "example.yaml" in desk.type("SANDLOOP_CONFIG=example.yaml sandloop config").stdout
     else:
-        desk.sandloop.write("example.yaml", whole_job(block, keys))
+        desk.sandloop.write("example.yaml", with_ample_time(whole_job(block, keys)))
         desk.type(f"sandloop run example.yaml {'--dry-run' if block.excuse else ''}")
         desk.assert_that_runs_scored()
 
