@@ -9,7 +9,11 @@
 static void record(void *context, const sl_event *event)
 {
     struct rig *rig = context;
+    sl_deadline now = sl_now();
 
+    if (rig->last_event_at)
+        rig->longest_lull_ms = SL_MAX(rig->longest_lull_ms, now - rig->last_event_at);
+    rig->last_event_at = now;
     sl__buffer_printf(&rig->events, "%" PRIu64 "/%" PRIu64 " %s\n", event->done, event->total,
                       event->message);
 }
@@ -88,6 +92,13 @@ const char *rig_log(struct rig *rig, const char *awaited)
     call(rig, "log", awaited, NULL);
     assert_contains(sl__buffer_bytes(&rig->log.body).data, awaited);
     return sl__buffer_bytes(&rig->log.body).data;
+}
+
+void rig_await_event(const struct rig *rig, const char *awaited)
+{
+    for (sl_deadline deadline = soon(); !strstr(rig->events.data, awaited) && sl_now() < deadline;)
+        sl_sleep_until(sl_after_ms(5));
+    assert_contains(rig->events.data, awaited);
 }
 
 sl_status rig_prepare(struct rig *rig, sl_sandbox_opts opts, sl_deadline deadline, sl_error *err)

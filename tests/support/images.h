@@ -15,6 +15,8 @@ struct rig {
     struct sl__images *images;
     sl_sink *sink;
     struct sl__buffer events; /* a line each: "DONE/TOTAL MESSAGE" */
+    sl_deadline last_event_at;
+    uint64_t longest_lull_ms; /* between two events */
     struct sl__http_response log;
 };
 
@@ -33,6 +35,9 @@ void rig_tell(struct rig *rig, const char *order, const char *body);
 
 /* What the engine was asked, once `awaited` is in it. It lasts until the next call. */
 const char *rig_log(struct rig *rig, const char *awaited);
+
+/* Wait until `awaited` is in the events. */
+void rig_await_event(const struct rig *rig, const char *awaited);
 
 sl_status rig_prepare(struct rig *rig, sl_sandbox_opts opts, sl_deadline deadline, sl_error *err);
 sl_status rig_pull(struct rig *rig, const char *image, sl_error *err);

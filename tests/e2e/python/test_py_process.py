@@ -170,7 +170,7 @@ def test_time_limits_hold_while_the_event_loop_is_blocked():
         async with sandloop.Sandbox() as box:
             script = f"{' '.join(command)} & until test -e stop; do echo; sleep 0.01; done; wait"
             task = asyncio.create_task(box.exec(script, idle_timeout=5))
-            await until(lambda: runs(command))
+            await until(lambda: runs(command) or task.done())  # a stall may end it unseen
             await box.write_file("stop", "")
             wait_until(lambda: not runs(command))
             return (await task).ending
@@ -270,6 +270,11 @@ def test_calls_leave_no_memory_behind(monkeypatch):
         libc.mallinfo2.restype = Info
         heap = getattr(libc, "__sanitizer_get_current_allocated_bytes", lambda: libc.mallinfo2().n7)
 
+        async def settled_heap(box):  # late frames take a buffer for a moment, on another thread
+            await box.exists("missing")
+            gc.collect()
+            return heap()
+
         async def work(box):
             for _ in range(200):
                 await box.exec("echo", on_line=lambda *_: None)
@@ -278,8 +283,7 @@ def test_calls_leave_no_memory_behind(monkeypatch):
                 await asyncio.sleep(0)
                 task.cancel()
                 await asyncio.wait([task])
-            gc.collect()
-            return heap()
+            return min([await settled_heap(box) for _ in range(5)])
 
         async def main():
             async with sandloop.Sandbox() as box:

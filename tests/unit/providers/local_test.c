@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define LEAVE_A_SLEEP "sleep 600 & until grep -qx sleep /proc/$!/comm; do :; done"
 #define COUNT_SLEEPS "cat /proc/[0-9]*/comm | grep -c '^sleep$' || true"
 
 static const char *const memory_modes[] = {"cgroup=auto", "cgroup=off"};
@@ -87,7 +88,7 @@ static void a_killed_keeper_takes_only_its_own_tree(void)
 {
     struct test_box box = box_open("local", NULL, (sl_sandbox_opts){0});
 
-    box_output(&box, "sleep 600 &");
+    box_output(&box, LEAVE_A_SLEEP);
     const sl_exec_result *result =
         box_shell(&box, "setsid sleep 600 & sleep 600 & echo a; kill -9 $PPID; wait");
     assert_int_equal(result->signal, SIGKILL);
@@ -119,7 +120,7 @@ static void a_timeout_ends_a_process_that_keeps_moving(void)
                          "    except OSError: pass\n"
                          "'; sleep 600";
 
-    box_output(&box, "sleep 600 &"); /* so that killing everything is not an option */
+    box_output(&box, LEAVE_A_SLEEP); /* so that killing everything is not an option */
     assert_int_equal(box_exec(&box, (sl_exec_opts){.shell = hopper, .timeout_ms = 700})->ending,
                      SL_ENDED_TIMED_OUT);
     assert_string_equal(box_output(&box, "cat /proc/[0-9]*/comm | grep -E 'python|sleep'"),
@@ -133,8 +134,8 @@ static void every_kind_of_memory_counts(void)
         "python3 -c 'import time; a = b\"x\" * (512 << 20); time.sleep(30)'",
         "python3 -c 'import mmap, time; a = mmap.mmap(-1, 512 << 20)\n"
         "for i in range(0, 512 << 20, 4096): a[i] = 1\ntime.sleep(30)'",
-        "for i in 1 2 3 4; do python3 -c 'import time; a = b\"x\" * (30 << 20); time.sleep(3)' & "
-        "done; wait; exit 1",
+        "trap 'exit 1' USR1; for i in 1 2 3 4; do (python3 -c 'import time\n"
+        "a = b\"x\" * (30 << 20); time.sleep(30)'; kill -USR1 $$) & done; wait",
         "python3 -c 'import ctypes, threading, time\n"
         "def hog(): time.sleep(0.2); a = b\"x\" * (512 << 20); time.sleep(30)\n"
         "threading.Thread(target=hog).start(); ctypes.CDLL(None).pthread_exit(0)'",

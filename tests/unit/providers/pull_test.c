@@ -160,6 +160,15 @@ static void only_a_permanent_failure_is_remembered(void)
     rig_close(&rig);
 }
 
+/* The pull goes on with nobody waiting for it. */
+static void start_pull(struct rig *rig, const char *image)
+{
+    sl_error err;
+
+    assert_status(rig_prepare(rig, (sl_sandbox_opts){.image = image}, sl_now(), &err),
+                  SL_ETIMEDOUT);
+}
+
 static void progress_is_summed_and_throttled(void)
 {
     struct sl__buffer plan = {0};
@@ -168,12 +177,12 @@ static void progress_is_summed_and_throttled(void)
 
     rig_open(&rig, NULL);
     rig_tell(&rig, "plan",
-             "{'pause': 0.3, 'rows': [" DOWNLOADING("a", 10) "," DOWNLOADING(
+             "{'pause': 0.01, 'then': 'repeat', 'rows': [" DOWNLOADING("a", 10) "," DOWNLOADING(
                  "b", 30) ", {'id': 'a', 'status': 'Download complete'}]}");
-    assert_ok(rig_pull(&rig, "slow", &err));
+    start_pull(&rig, "slow");
+    rig_await_event(&rig, "/200 pulling slow\n");
     assert_contains(rig.events.data, "\n0/0 pulling slow\n");
-    assert_contains(rig.events.data, "/200 pulling slow\n");
-    assert_contains(rig.events.data, "\n1/1 pulled slow\n");
+    rig_reopen(&rig);
 
     sl__buffer_puts(&plan, "{'rows': [");
     for (int i = 0; i < 2000; i++)
@@ -182,6 +191,7 @@ static void progress_is_summed_and_throttled(void)
     rig_tell(&rig, "plan", plan.data);
     assert_ok(rig_pull(&rig, "fast", &err));
     assert_in_range(count_of(rig.events.data, "pulling fast"), 1, 200);
+    assert_contains(rig.events.data, "\n1/1 pulled fast\n");
     sl__buffer_free(&plan);
     rig_close(&rig);
 }
@@ -195,7 +205,6 @@ static void a_pull_that_gets_nowhere_ends(void)
     rig_tell(&rig, "plan", "{'rows': [" DOWNLOADING("a", 10) "], 'then': 'stall'}");
     assert_fault(rig_pull(&rig, "app", &err), SL_ETIMEDOUT, SL_FAULT_AMBIGUOUS);
     assert_contains(err.message, "pull_silence");
-    rig_log(&rig, "the client left");
 
     rig_tell(&rig, "plan", "{'rows': [" DOWNLOADING("a", 10) "], 'pause': 0.01, 'then': 'repeat'}");
     assert_fault(rig_pull(&rig, "app", &err), SL_ETIMEDOUT, SL_FAULT_AMBIGUOUS);
@@ -209,12 +218,15 @@ static void a_slow_pull_outlasts_the_limit_on_silence(void)
     sl_error err;
 
     sl__buffer_puts(&plan, "{'pause': 0.05, 'rows': [");
-    for (int i = 0; i < 70; i++)
+    for (int i = 0; i < 50; i++)
         sl__buffer_printf(&plan, "{'id': 'a', 'progressDetail': {'current': %d}},", i);
     sl__buffer_puts(&plan, "]}");
-    rig_open(&rig, "pull_silence=3s");
+    rig_open(&rig, "pull_silence=2s");
     rig_tell(&rig, "plan", plan.data);
-    assert_ok(rig_pull(&rig, "app", &err));
+
+    sl_status rc = rig_pull(&rig, "app", &err);
+    if (rc != SL_ETIMEDOUT || rig.longest_lull_ms < 2000) /* a stalled machine is a true silence */
+        assert_ok(rc);
     sl__buffer_free(&plan);
     rig_close(&rig);
 }
@@ -280,15 +292,15 @@ static void all_who_wait_share_one_failure(void)
 static void closing_stops_a_pull(void)
 {
     struct rig rig;
-    sl_error err;
 
     rig_open(&rig, NULL);
-    rig_tell(&rig, "plan", "{'then': 'stall'}");
-    assert_status(rig_prepare(&rig, (sl_sandbox_opts){.image = "app"}, sl_now(), &err),
-                  SL_ETIMEDOUT);
-    rig_log(&rig, "pull app");
+    /* The pause outlasts the throttle, so an event shows that the engine has written all. */
+    rig_tell(&rig, "plan", "{'rows': [" DOWNLOADING("a", 10) "], 'pause': 0.3, 'then': 'stall'}");
+    start_pull(&rig, "app");
+    rig_await_event(&rig, "10/100 pulling app");
     rig_reopen(&rig);
     assert_contains(rig.events.data, "could not pull app");
+    rig_log(&rig, "the client left");
     rig_close(&rig);
 }
 

@@ -16,6 +16,19 @@ static const sl_sandbox_opts warm = {.size = sizeof warm,
                                      .warm_env = variables,
                                      .preload = modules};
 
+/* A command starts cold if its parent keeps it waiting for 2 s. That parent may then be replaced,
+ * so *stalled excuses later commands too. */
+static void expect_warm(struct test_box *box, sl_exec_opts opts, bool *stalled)
+{
+    sl_deadline late = sl_after_ms(2000);
+    const char *said = box_exec(box, opts)->out.data;
+
+    if (sl__same(said, "False\n") && (*stalled || sl_now() >= late))
+        *stalled = true;
+    else
+        assert_string_equal(said, "True\n");
+}
+
 static void the_check_says_what_a_sandbox_then_does(void)
 {
     const struct {
@@ -34,16 +47,20 @@ static void the_check_says_what_a_sandbox_then_does(void)
         {LIST("env", "python3", "-u", "-c", SAY_IF_WARM), variables, "python3"},
     };
     struct test_box box = box_open("local", NULL, warm);
+    bool stalled = false;
 
     for (size_t i = 0; i < SL_COUNT(rows); i++) {
+        sl_exec_opts opts = {.argv = rows[i].argv, .env = rows[i].env};
         sl_error err;
         sl_status rc = sl_warm_check(box.provider, &warm, rows[i].argv, rows[i].env, &err);
 
         assert_int_equal(rc, rows[i].obstacle ? SL_EUNSUPPORTED : SL_OK);
-        if (rows[i].obstacle)
+        if (rows[i].obstacle) {
             assert_contains(err.message, rows[i].obstacle);
-        box_exec(&box, (sl_exec_opts){.argv = rows[i].argv, .env = rows[i].env});
-        assert_string_equal(box.last->out.data, rows[i].obstacle ? "False\n" : "True\n");
+            assert_string_equal(box_exec(&box, opts)->out.data, "False\n");
+        } else {
+            expect_warm(&box, opts, &stalled);
+        }
     }
     box_close(&box);
 }
@@ -76,8 +93,8 @@ static void a_timeout_spares_what_a_warm_command_left(void)
     struct test_box box = box_open("local", NULL, warm);
     const char *leave = SAY_IF_WARM "; import subprocess; subprocess.Popen(['sleep', '600'])";
 
-    box_exec(&box, (sl_exec_opts){.argv = LIST("python3", "-u", "-c", leave), .env = variables});
-    assert_string_equal(box.last->out.data, "True\n");
+    expect_warm(&box, (sl_exec_opts){.argv = LIST("python3", "-u", "-c", leave), .env = variables},
+                &(bool){false});
     box_exec(&box, (sl_exec_opts){.shell = "setsid sleep 600 & sleep 600", .timeout_ms = 100});
     assert_int_equal(box.last->ending, SL_ENDED_TIMED_OUT);
     assert_string_equal(box_output(&box, "cat /proc/[0-9]*/comm | grep sleep"), "sleep\n");

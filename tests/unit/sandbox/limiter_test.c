@@ -109,11 +109,25 @@ static void a_pause_is_honoured_and_no_burst_follows(void)
     sl_deadline earliest = sl_after_ms(100);
     for (size_t i = 0; i < SL_COUNT(turns); i++)
         sl__limiter_fail(&limiter, &turns[i], &limited);
-    assert_status(sl__limiter_enter(&limiter, &turns[0], earliest, &err), SL_ERATE_LIMIT);
     for (size_t i = 0; i < SL_COUNT(turns); i++, earliest += 75) {
         assert_ok(sl__limiter_enter(&limiter, &turns[i], soon(), &err));
         assert_true(sl_now() >= earliest);
     }
+}
+
+static void a_pause_beyond_the_deadline_is_not_waited_for(void)
+{
+    const sl_error limited = {SL_ERATE_LIMIT, SL_FAULT_RATE_LIMIT, .retry_after_ms = 3600000};
+    struct sl__turn turn = {0};
+    struct sl__limiter limiter;
+    sl_error err;
+
+    sl__limiter_init(&limiter, 1, 0, 0);
+    assert_ok(sl__limiter_enter(&limiter, &turn, soon(), &err));
+
+    sl_deadline earliest = sl_after_ms(limited.retry_after_ms);
+    sl__limiter_fail(&limiter, &turn, &limited);
+    assert_status(sl__limiter_enter(&limiter, &turn, earliest, &err), SL_ERATE_LIMIT);
 }
 
 static void a_wait_for_room_ends_at_its_deadline(void)
@@ -161,6 +175,7 @@ int main(void)
         task_test(it_finds_room_that_others_have_made),
         task_test(a_known_bound_costs_no_refusal),
         task_test(a_pause_is_honoured_and_no_burst_follows),
+        task_test(a_pause_beyond_the_deadline_is_not_waited_for),
         task_test(a_wait_for_room_ends_at_its_deadline),
         task_test(destroys_take_turns_until_their_deadline),
     };
