@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import engines
 import pytest
 from conftest import wait_until
-from fault_proxy import FaultProxy
+from fault_proxy import Fault, FaultProxy, Rule
 
 
 @dataclass
@@ -59,11 +59,24 @@ class OnEngine:
     def proxy(self, *rules, listen=None, **options):
         """A fault proxy that the command then goes through."""
         listen = self.sandloop.folder / "proxy.sock" if listen is None else listen
-        self.env["DOCKER_HOST"] = f"unix://{listen}"
+        self.env |= dict.fromkeys(self.engine.env, f"unix://{listen}")
         return FaultProxy(self.engine.path, listen=listen, rules=rules, **options)
 
     def await_none_left(self):
         wait_until(lambda: not self.engine.containers())
+
+
+def spare_the_last_look(proxy):
+    """A run ends with one look for strays, two retry delays after a create that got no answer.
+
+    That look gets no fault, and waits for the creates, which a busy engine takes longer over.
+    """
+
+    def have_landed():
+        creates = [r for r in proxy.records if "/containers/create" in r.target]
+        return all(r.status for r in creates if r.forwarded or r.fault is Fault.FORWARD_LATE)
+
+    proxy.rules.insert(0, Rule(Fault.DELAY, "GET", r"sandloop\.batch", until=have_landed))
 
 
 def on(sandloop, engine):

@@ -9,6 +9,7 @@ import fault_proxy
 import pytest
 import standin
 from conftest import wait_until
+from containers import spare_the_last_look
 from jobs import run_job, write_job
 
 CLOUDS = ["e2b", "vercel", "daytona"]
@@ -192,13 +193,13 @@ class Cluster(Remote):
 
 class Containers(Remote):
     def __init__(self, on, proxy):
-        env = on.env | {"DOCKER_HOST": proxy.url, "CONTAINER_HOST": proxy.url}
         name = on.engine.provider
-        super().__init__(on.sandloop, name, proxy.rules, proxy.records, on.flags(), env)
-        self.engine = on.engine
+        super().__init__(on.sandloop, name, proxy.rules, proxy.records, on.flags(), on.env)
+        self.engine, self.proxy = on.engine, proxy
 
     def wait_long_for_landings(self):
-        self.env["SANDLOOP_RETRY_DELAY"] = "2s"  # an engine is given two of these
+        self.env["SANDLOOP_RETRY_DELAY"] = "0.3s"  # an engine is given two of these
+        spare_the_last_look(self.proxy)
 
     def alive(self):
         return [Live(c["Id"], c["Labels"]["sandloop.attempt"]) for c in self.engine.containers()]

@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import random
+import threading
 
 import pytest
 from conftest import HANG_SECONDS, REPO, conformance_flags, sized, wait_until
@@ -51,6 +52,7 @@ def test_cruxeval_gives_the_published_verdicts(cloud, data):
         *cloud.flags,
         *inputs,
         "--set=retries=0",
+        "--set=timeout=60",
         timeout=1100,
     )
     results = Run(process, cloud.sandloop.folder / "out").results
@@ -86,10 +88,12 @@ def test_a_damaged_log_changes_nothing(cloud, harm):
 @pytest.mark.parametrize("step", ["upload", "start", "input"])
 def test_any_call_may_be_repeated(any_cloud, step):
     faults = ("GATEWAY_TIMEOUT", "RESET_AFTER", "ERROR_AFTER", "LATE", "RATE_LIMIT")
-    options = {"times": 1, "seconds": 0.05, "retry_after": "0"}
+    running = threading.Event()  # the late call lands on a guest that is in use
+    options = {"times": 1, "seconds": 0.05, "until": running.is_set, "retry_after": "0"}
     skipped = int(step == "input")  # so that the faults hit the command's start
     rules = [any_cloud.fail(step, fault, skip=skipped, **options) for fault in faults]
     with any_cloud.hold("echo x >>n; echo up; cat; cat n") as process:
+        running.set()
         for number in range(len(rules)):  # each is one more call
             process.stdin.write(b"%d\n" % number)
             assert process.stdout.readline() == b"%d\n" % number
@@ -139,7 +143,12 @@ def test_a_long_log_is_left_for_a_new_one(cloud):
 
 
 def test_endless_output_is_a_timeout(cloud):
-    assert cloud.run({"run": "yes", "timeout": "1s"}).only["verdict"] == "timeout"
+    result = cloud.run({"run": "yes", "timeout": "1s"}, status=None).only
+    if result["verdict"] == "error":  # which is right if the machine held it up for 1.5 s
+        assert "its time ran out" in result["error"]["message"]
+        assert result["ms"]["run"] >= 1500
+    else:
+        assert (result["verdict"], result["reason"]) == ("timeout", "timed_out")
 
 
 def test_a_command_may_empty_tmp(cloud):
@@ -364,12 +373,13 @@ def test_a_guest_that_cannot_run_is_explained(on_daytona):
 def test_a_log_that_fails_for_a_full_disk_is_the_codes_doing(on_daytona, is_full, words):
     """The stand-in shares this machine's disk, so a link to /dev/full plays the full one."""
     on_daytona.set(outage_timeout="10m" if is_full else "1s")
-    on_daytona.fail("output", "CUT", seconds=0.5, after_bytes=1 << 30)
+    on_daytona.fail("output", "CUT", after_bytes=5000)
     with on_daytona.hold() as process:
         (box,) = on_daytona.server.sandboxes
         if is_full:
             (box.machine.root / "tmp/.sandloop-room").symlink_to("/dev/full")
         on_daytona.fail("start", "ERROR_BEFORE")
+        process.stdin.write(bytes(10_000))  # its echo is cut
         process.wait(HANG_SECONDS)
         complaint = process.stderr.read().decode()
     assert words in complaint

@@ -187,7 +187,8 @@ def test_an_existing_container_is_used_and_never_destroyed(docker):
     assert "not running" in docker.shell("true", key, image=False, status=125).stderr
 
     docker.engine.call("POST", f"/containers/{made['Id']}/start")
-    docker.shell("pwd >/mark; sleep 600", key, image=False, flags=["--timeout=2"], status=124)
+    docker.shell("pwd >/mark", key, image=False)
+    docker.shell("sleep 600", key, image=False, flags=["--timeout=0.5"], status=124)
     assert docker.shell("cat /mark", key, image=False).stdout == "/bin\n"
     assert "only user" in docker.shell("true", key, "memory=1G", image=False, status=125).stderr
     assert "E2009" in docker.shell("true", "options.container=ab12", image=False, status=125).stderr

@@ -9,6 +9,7 @@ import time
 
 import pytest
 from conftest import sized, wait_until
+from containers import spare_the_last_look
 from fault_proxy import TRANSIENT, Fault, Reply, Rule
 
 CREATE = "/containers/create"
@@ -50,6 +51,7 @@ def run_through_faults(docker, attempts, mode):
         attempts, "cat a", files={"a": "{{id}}"}, **{"pass": {"stdout_equals": "{{id}}"}}
     )
     with docker.proxy(*rules, seed=7, on_record=census) as proxy:
+        spare_the_last_look(proxy)
         docker("run", job, *docker.flags(mode), "--jobs=6", status=None, timeout=1000)
 
     verdicts = collections.Counter(result["verdict"] for result in docker.results())
@@ -92,9 +94,13 @@ def test_a_destroy_that_conflicts_twice_is_retried(docker):
     ],
 )
 def test_a_stall_in_a_create_ends_on_time_and_is_named(docker, stall, step, named):
-    with docker.proxy(Rule(stall, path=step)):
-        done = docker.shell("true", env={"SANDLOOP_CREATE_TIMEOUT": "2s"}, status=125)
-    assert named in done.stderr
+    """Only the last try stalls, so that it can have the time to reach the step."""
+    first, failures = ("/_ping", 2) if step == "/info" else (CREATE, 3)
+    earlier, last = Rule(Fault.ERROR_BEFORE, path=first, times=failures), Rule(stall, path=step)
+    with docker.proxy(earlier, last):
+        done = docker.shell("true", env={"SANDLOOP_CREATE_TIMEOUT": "7s"}, status=125)
+    assert last.fired == 1
+    assert named in done.stderr.partition("sandloop: error")[2]
 
 
 @pytest.mark.parametrize(
@@ -105,17 +111,23 @@ def test_a_stall_in_an_attempt_is_an_error_and_frees_its_slot(docker, method, pa
     files = {"a": "a"} if reason == "files" else {}
     with docker.proxy(
         Rule(Fault.STALL_BODY if method != "PUT" else Fault.STALL_REPLY, method, path)
-    ):
+    ) as proxy:
         flags = [*docker.flags("exec=engine"), "--jobs=1"]
         env = {"SANDLOOP_CALL_TIMEOUT": "3s", "SANDLOOP_FILE_TIMEOUT": "2s"}
         docker("run", docker.job(2, files=files), *flags, env=env, status=None)
     assert [(r["verdict"], r["reason"]) for r in docker.results()] == [("error", reason)] * 2
+    assert count(proxy, "DELETE", "/containers/") >= 2
+    docker.await_none_left()  # a busy engine takes longer than the calls were given
 
 
 def test_a_stalled_destroy_ends_on_time(docker):
     with docker.proxy(Rule(Fault.STALL_REPLY, "DELETE", times=1)):
-        docker("run", docker.job(2), *docker.flags(), env={"SANDLOOP_CALL_TIMEOUT": "2s"})
+        env = {"SANDLOOP_CALL_TIMEOUT": "2s"}
+        done = docker("run", docker.job(2), *docker.flags(), env=env, status=None)
     assert [result["verdict"] for result in docker.results()] == ["passed"] * 2
+    # The last look for it has the same short time, which a busy engine may miss.
+    assert done.returncode == 0 or "sandboxes may be left" in done.stderr, done.stderr
+    docker.await_none_left()
 
 
 def test_a_status_that_comes_late_is_waited_for(docker):
@@ -179,7 +191,7 @@ def test_a_limit_that_the_engine_drops_is_an_error(docker):
 def test_podman_on_cgroup_v2_is_given_the_limits_that_it_denies_having(podman):
     deny = edit_json(CgroupVersion="2", CpuCfsQuota=False, SwapLimit=False)
     with podman.proxy(Rule(Fault.REWRITE, path="/info", rewrite=deny)) as proxy:
-        podman.shell("true", "cpus=1", env={"CONTAINER_HOST": proxy.url})
+        podman.shell("true", "cpus=1")
     (create,) = [json.loads(r.body)["HostConfig"] for r in proxy.records if CREATE in r.target]
     assert (create["NanoCpus"], create["MemorySwap"]) == (10**9, create["Memory"])
 

@@ -26,13 +26,20 @@ def listens(port):
 
 
 @pytest.fixture(scope="module")
-def registry(tmp_path_factory):
+def port():
+    """It stays bound, so that it is given to no one else. A server can still listen on it."""
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
+
+
+@pytest.fixture(scope="module")
+def registry(tmp_path_factory, port):
     """The address of a registry on loopback that wants a password."""
     if not os.path.exists(REGISTRY):
         pytest.skip(f"{REGISTRY} is missing; scripts/test unpacks it")
     folder = tmp_path_factory.mktemp("registry")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
     (folder / "users").write_text(f"tester:{DIGEST}\n")
     config = {
         "version": 0.1,

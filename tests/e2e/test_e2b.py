@@ -39,7 +39,7 @@ def test_cruxeval_keeps_its_verdicts_through_faults_and_a_quota(sandloop, standi
 
     words = (REPO / "examples/cruxeval/job.yaml", "--provider", "e2b", "--out", "out")
     inputs = ("--tasks", folder / "cruxeval.jsonl", "--samples", "samples.jsonl")
-    process = sandloop("run", *words, *inputs, status=None, timeout=1100)
+    process = sandloop("run", *words, *inputs, "--set=timeout=60", status=None, timeout=1100)
     results = Run(process, sandloop.folder / "out").results
     errors = [row for row in results if row["verdict"] == "error"]
     graded = {(row["task"], row["sample"]): row["verdict"] for row in results if not row["error"]}

@@ -1,5 +1,6 @@
 """The `e2b` provider when the service misbehaves, or its owner dies."""
 
+import itertools
 import json
 import random
 import resource
@@ -53,16 +54,20 @@ def test_silence_outlasts_every_timeout_and_a_lease_many_failed_renewals(sandloo
     env |= {"SANDLOOP_RETRY_DELAY": "10ms"}
     standin.settings.expires = False
     standin.rules.append(Rule([Fault.RESET_BEFORE, Fault.ERROR_BEFORE], path="/timeout$", times=10))
-    assert shell(sandloop, "sleep 5.2; echo awake", env=env).stdout == "awake\n"
-    assert len(standin.calls("POST", "/timeout")) > 5  # one try a period would make four
-    assert {request.json()["timeout"] for request in standin.calls("POST", "/timeout")} == {4}
+    words = ("exec", "--provider", "e2b", "--", "sh", "-c", "sleep 5.2; cat")
+    with sandloop.start(*words, stdin=-1, env=env) as process:
+        wait_until(lambda: len(standin.calls("POST", "/timeout")) > 10)
+        assert (process.communicate(b"awake")[0], process.returncode) == (b"awake", 0)
+    renewals = standin.calls("POST", "/timeout")
+    assert min(b.time - a.time for a, b in itertools.pairwise(renewals)) < 1  # a period is 1.3 s
+    assert {request.json()["timeout"] for request in renewals} == {4}
 
 
 @pytest.mark.parametrize("fault", [Fault.STALL_REPLY, Fault.STALL_BODY])
 def test_calls_that_hang_are_made_again(sandloop, standin, fault):
     standin.rules += [Rule(fault, path=path, times=1) for path in ("^/files", START, SEND_INPUT)]
-    done = shell(sandloop, "echo x >>n; cat n", env={"SANDLOOP_E2B_REQUEST_TIMEOUT": "0.5s"})
-    assert done.stdout == "x\n"
+    env = {"SANDLOOP_E2B_REQUEST_TIMEOUT": "0.5s", "SANDLOOP_E2B_LANDING_TIME": "60s"}
+    assert shell(sandloop, "echo x >>n; cat n", env=env).stdout == "x\n"
 
 
 # ---- Verdicts ----
@@ -81,12 +86,16 @@ def test_an_outage_is_not_charged_to_the_command(sandloop, standin):
 
 
 def test_an_outage_gives_the_command_no_more_time(sandloop, standin):
-    standin.rules.append(Rule(Fault.RATE_LIMIT, path=SEND_INPUT, skip=2, times=1, retry_after="2"))
-    assert run(sandloop, {"run": "sleep 1.5", "timeout": "0.2s"}).only["verdict"] == "timeout"
+    def is_rerun():  # as a timeout on a starved machine is
+        return len(creates(standin)) > 1
+
+    standin.rules.append(Rule(Fault.DELAY, path=SEND_INPUT, skip=2, seconds=0, until=is_rerun))
+    assert run(sandloop, {"run": "sleep 15", "timeout": "0.2s"}).only["verdict"] == "timeout"
 
 
 def test_a_stall_that_holds_up_output_is_no_timeout(sandloop, standin):
-    standin.rules.append(Rule(Fault.DELAY, path=SEND_INPUT, skip=2, times=1, seconds=3.2))
+    """The call that starts the command hangs, and acknowledgements wait behind it."""
+    standin.rules.append(Rule(Fault.STALL_REPLY, path=SEND_INPUT, skip=1))
     job = {"run": "head -c 3000000 /dev/zero", "timeout": "2.2s"}
     assert run(sandloop, job, status=1).only["error"]["code"] == "E3005"
 
@@ -139,7 +148,8 @@ def test_code_that_kills_the_guest_has_failed(sandloop, standin):
 # ---- No leaked or doubled sandboxes ----
 
 
-def test_an_interrupt_leaves_none_running_or_being_created(sandloop, standin):
+def test_an_interrupt_leaves_none_running_or_being_created(sandloop, standin, monkeypatch):
+    monkeypatch.setenv("SANDLOOP_E2B_LANDING_TIME", "10m")  # half are held while the rest start
     interrupted = threading.Event()
     standin.rules.append(Rule(Fault.DELAY, **CREATE, skip=20, seconds=0, until=interrupted.is_set))
     with start_run(sandloop, {"run": "touch up; sleep 600", "repeat": 40}, "--jobs", 40) as process:
@@ -217,7 +227,7 @@ def test_retry_after_pauses_every_create_and_no_burst_follows(sandloop, standin)
     refused = [request.time for request in creates(standin) if request.fault]
     served = [request.time for request in creates(standin) if not request.fault]
     assert served[0] >= refused[0] + 2
-    assert served[-1] - served[0] >= 1
+    assert served[-1] >= refused[0] + 2 + 1  # a burst would begin within a second of the pause
 
 
 def test_a_rate_is_settled_at(sandloop, standin):

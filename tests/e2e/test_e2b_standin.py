@@ -148,7 +148,7 @@ def test_an_exit_is_retained_for_a_while(standin, box):
 
 
 def test_the_end_waits_for_the_pipes(box):
-    assert box.commands.run("(sleep 0.3; echo late) & echo early").stdout == "early\nlate\n"
+    assert box.commands.run("echo early; (sleep 0.3; echo late) &").stdout == "early\nlate\n"
 
 
 def test_a_signal_reaches_one_pid(box):
@@ -164,10 +164,12 @@ def test_a_signal_reaches_one_pid(box):
 
 
 def test_a_deadline_kills_the_process(standin, box):
+    box.commands.run("true")  # or the deadline would have to cover a handshake
     with pytest.raises(e2b.TimeoutException):
         box.commands.run("sleep 600", timeout=1)
-    wait_until(lambda: standin.sandboxes[0].processes[0].end)
-    assert standin.sandboxes[0].processes[0].end["status"] == "signal: killed"
+    processes = standin.sandboxes[0].processes
+    wait_until(lambda: len(processes) == 2 and processes[1].end)
+    assert processes[1].end["status"] == "signal: killed"
 
 
 def test_files(box):
@@ -222,8 +224,10 @@ def test_listing_with_pages_and_filters():
 
 def test_a_sandbox_is_not_listed_while_it_starts(standin):
     standin.settings.start_seconds = 600
-    with pytest.raises(Exception, match=r"(?i)time"):
-        Sandbox.create(request_timeout=1)
+    standin.settings.gateway_seconds = 0.1
+    with pytest.raises(ValueError, match="Expecting value"):  # the gateway's 504 is not JSON
+        Sandbox.create()
+    standin.settings.gateway_seconds = None
     wait_until(standin.alive)
     assert all_pages(Sandbox.list()) == [[]]
 

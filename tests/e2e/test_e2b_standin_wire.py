@@ -154,9 +154,14 @@ def test_stalls(standin, client, fault):
 
 def test_the_gateway_cuts_a_stream_but_not_its_command(standin, client):
     box = client.create()
+    with client.start(box, "sleep 600", tag="a") as reply:  # which may take longer than the limit
+        next(frames(reply))
     standin.settings.gateway_seconds = 0.5
-    with pytest.raises(http.client.IncompleteRead):
-        client.run(box, "sleep 600")
+    with (
+        client.stream(box, "Connect", {"process": {"tag": "a"}}) as reply,
+        pytest.raises(http.client.IncompleteRead),
+    ):
+        list(frames(reply))
     assert not standin.sandboxes[0].processes[0].end
     standin.settings.start_seconds = 600
     assert client.call("POST", "/sandboxes", '{"templateID":"base"}')[0] == 504

@@ -37,6 +37,7 @@ def test_a_sandbox_that_appears_after_all_is_over_is_destroyed(remote):
     remote.shell("true", status=125)
     wait_until(lambda: remote.calls("create")[0].status)
     assert remote.calls("destroy")
+    assert remote.calls("list")[-1].time - remote.calls("create")[0].time >= 0.59
 
 
 def test_faults_double_no_sandbox_and_bend_no_score(remote):

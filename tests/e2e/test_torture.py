@@ -4,6 +4,7 @@ import os
 
 import pytest
 from conftest import sized
+from standin import Fault, Rule
 from torture import JOB, KINDS, Rack, torture
 
 WARM_CASES = {
@@ -48,6 +49,11 @@ def test_local(sandloop, job, most, kind):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_e2b(sandloop, standin, kind):
+    def have_landed():
+        return not standin.fleet.states["starting"]
+
+    # Memory may run out just after a create is sent, and E2B lists no sandbox that is starting.
+    standin.rules.append(Rule(Fault.DELAY, "GET", "^/v2/sandboxes", seconds=0, until=have_landed))
     env = {"SANDLOOP_E2B_LANDING_TIME": "100ms"}
     torture(Rack(sandloop, ["--provider=e2b"], env, standin.alive), kind, most=10)
 

@@ -82,6 +82,7 @@ def outline(request):
 
 def test_sandloop_says_nothing_that_the_sdk_does_not(sandloop, sdk, vercel):
     vercel.rules.append(Rule(Fault.DROP_REPLY, "POST", "/v3/", times=1))  # so it looks by name
+    vercel.settings.expires = False
     keys = ["cpus=1", "image=custom:v1", 'network.allow=["a.test", "10.0.0.1"]']
     flags = [f"--set=sandbox.{key}" for key in keys]
     env = {"SANDLOOP_VERCEL_LEASE": "6s", "SANDLOOP_RETRY_DELAY": "10ms"}

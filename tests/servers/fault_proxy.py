@@ -58,6 +58,7 @@ class Fault(enum.Enum):
     REPLACE_AFTER = "replace-after"
     REWRITE = "rewrite"  # pass the whole reply through the rule's `rewrite`
     FORWARD_LATE = "forward-late"  # reset the client, wait, and only then forward
+    DELAY = "delay"  # forward once the rule's `until` holds
     SPLIT = "split"  # cut the bytes of both directions at random
     JOIN = "join"  # send what comes close together in one write
 
@@ -109,6 +110,7 @@ class Rule:
     times: int | None = None  # fire at most this often
     chance: float = 1.0
     seconds: float | None = None  # a stall (until the client leaves) or a late forward (1 s)
+    until: Callable[[], bool] = lambda: True
     retry_after: str = "1"
     reply: Reply = field(default_factory=Reply)
     rewrite: Callable[[Reply], Reply] = lambda reply: reply
@@ -213,6 +215,8 @@ class Exchange:
             return await self.misbehave(self.request.closes())
         if self.fault is Fault.FORWARD_LATE:
             return await self.forward_late()
+        while self.fault is Fault.DELAY and not self.rule.until():
+            await asyncio.sleep(0.02)
 
         server = await self.session.connect()
         self.shape(server)
