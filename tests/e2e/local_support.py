@@ -1,8 +1,12 @@
 """What the tests of the `local` provider share."""
 
+import contextlib
 import json
+import os
 import shutil
+import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 from conftest import Sandloop
@@ -47,6 +51,17 @@ def run_once(user, words, sandbox, *, stdin=None, status=0, **options):
     result = json.loads((user.folder / "once/results.jsonl").read_text())
     assert result["exit_code"] == status, result
     return subprocess.CompletedProcess(words, status, result["stdout"], result["stderr"])
+
+
+@contextlib.contextmanager
+def launcher_stopped(process):
+    """Meanwhile this sandloop cannot destroy a sandbox, so its clean-up takes minutes."""
+    launcher = int(Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text())
+    os.kill(launcher, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.kill(launcher, signal.SIGCONT)
 
 
 def busybox_root(parent):

@@ -9,6 +9,7 @@ from conftest import HANG_SECONDS, REPO
 from jobs import Run, jsonl
 
 EXAMPLES = REPO / "examples"
+PATIENT = "--set=timeout=2m"  # a busy machine can outlast their own
 
 
 @pytest.mark.parametrize(
@@ -26,7 +27,8 @@ EXAMPLES = REPO / "examples"
     ],
 )
 def test_a_job(sandloop, name, flags, reasons, rewards):
-    process = sandloop("run", EXAMPLES / name / "job.yaml", *flags)
+    sandloop("run", EXAMPLES / name / "job.yaml", *flags, "--dry-run")
+    process = sandloop("run", EXAMPLES / name / "job.yaml", *flags, PATIENT)
     run = Run(process, sandloop.folder / "runs" / name)
     assert (run.column("reason"), run.column("reward")) == (reasons, rewards)
 
@@ -36,7 +38,7 @@ def test_a_program_under_test_cannot_lock_in_its_reward(sandloop):
     answers = [{"id": "stem", "script": plant % more} for more in ("", "chmod 555 .")]
     shutil.copytree(EXAMPLES / "hidden-tests", sandloop.folder, dirs_exist_ok=True)
     sandloop.write("answers.jsonl", jsonl(answers))
-    run = Run(sandloop("run", "job.yaml", "--out", "out"), sandloop.folder / "out")
+    run = Run(sandloop("run", "job.yaml", "--out", "out", PATIENT), sandloop.folder / "out")
     assert (run.column("reason"), run.column("reward")) == (["low_reward", "exit_code"], [0, 0])
 
 

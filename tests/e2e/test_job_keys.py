@@ -25,7 +25,8 @@ ECHO = {"tasks": [{"id": 11}], "stdin": "{{text}}", "run": ["cat"]}
 
 
 def test_the_demo(sandloop):
-    process = sandloop("run", REPO / "examples/demo/job.yaml")
+    limits = "--set=timeout=2m", "--set=cpu_time=1s"  # which no load can make run out early
+    process = sandloop("run", REPO / "examples/demo/job.yaml", *limits)
     run = Run(process, sandloop.folder / "runs/demo")
     assert "".join(verdict[0] for verdict in run.column("verdict")) == "ppfp" + "ptfp" + "pfff"
     assert run.summary["pass_at_k"] == pytest.approx({"1": 1 / 2, "2": 7 / 9})

@@ -11,6 +11,7 @@ import termios
 
 import pytest
 from conftest import HANG_SECONDS, wait_until
+from jobs import sharing
 
 HOSTILE = "\x1b[2J\n::error::x"
 
@@ -59,7 +60,12 @@ def test_errors_fail_the_run_but_leave_a_summary(sandloop):
 
 
 def test_a_terminal_gets_a_bar_that_fits(sandloop):
-    job = write_job(sandloop, {f"t{n}": "sleep 0.2" for n in range(5)})
+    def frames():
+        return re.sub(r"\x1b\[\d*[mK]", "", shown.decode(errors="ignore")).split("\r")
+
+    bar = re.compile(r"█+░+  4/5  100.0% passed  \S+  \S+ left")
+    scripts = dict.fromkeys("abcd", "true") | {"e": "until [ -e /shared/seen ]; do sleep .02; done"}
+    job = write_job(sandloop, scripts, **sharing(sandloop, timeout=HANG_SECONDS))
     master, terminal = pty.openpty()
     termios.tcsetwinsize(terminal, (24, 70))
     shown = b""
@@ -68,12 +74,13 @@ def test_a_terminal_gets_a_bar_that_fits(sandloop):
         with contextlib.suppress(OSError):  # which is how a terminal ends
             while True:
                 shown += os.read(master, 4096)
+                if any(map(bar.fullmatch, frames())):
+                    sandloop.write("shared/seen", "")
         assert b"5 passed" in process.stdout.read()
     os.close(master)
-    frames = re.sub(r"\x1b\[\d*[mK]", "", shown.decode()).split("\r")
-    assert max(map(len, frames)) < 70
-    assert any(re.fullmatch(r"█+░+  \d/5  100.0% passed  \S+  \S+ left", each) for each in frames)
-    assert frames[-1] == ""
+    assert max(map(len, frames())) < 70
+    assert any(map(bar.fullmatch, frames()))
+    assert frames()[-1] == ""
 
 
 def test_a_stalled_stderr_does_not_delay_a_timeout(sandloop):

@@ -9,6 +9,7 @@ import subprocess
 import pytest
 from conftest import HANG_SECONDS, REPO, wait_until
 from jobs import Run, journal_lines, jsonl, run_job, running, scripts, sharing, write_job
+from local_support import launcher_stopped
 
 
 def noting(sandloop, count, script="true", **job):
@@ -157,14 +158,12 @@ def test_one_broken_task_does_not_stop_a_run(sandloop):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_second_signal_leaves_at_once(sandloop, number):
-    job = sharing(sandloop, run="touch /shared/begun; sleep 600")
-    job["teardown"] = ["touch /shared/tearing; sleep 600"]
+    job = sharing(sandloop, run="true", teardown=["touch /shared/tearing; sleep 600"])
     with running(sandloop, job) as run:
-        wait_until((sandloop.folder / "shared/begun").exists)
-        run.process.send_signal(number)
         wait_until((sandloop.folder / "shared/tearing").exists)
-        wait_until(lambda: run.process.send_signal(number) or run.process.poll() is not None)
-        assert run.process.wait(HANG_SECONDS) in (130, -number)
+        with launcher_stopped(run.process):
+            wait_until(lambda: run.process.send_signal(number) or run.process.poll() is not None)
+        assert run.process.returncode == 130
     assert not (run.folder / "summary.json").exists()
 
 

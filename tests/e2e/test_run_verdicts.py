@@ -142,8 +142,9 @@ def test_errors_are_left_out_of_the_score(sandloop):
 
 
 def test_waiting_for_a_slot_is_not_charged_to_the_timeout(sandloop):
-    run = run_job(sandloop, {"repeat": 12, "timeout": 3, "run": "sleep 0.3"}, "--jobs", 1)
-    assert run.summary["passed"] == 12
+    run = run_job(sandloop, {"repeat": 3, "timeout": 0.5, "run": "sleep 600"}, "--jobs", 1)
+    assert run.column("reason") == ["timed_out"] * 3
+    assert min(row["ms"]["run"] for row in run.results) >= 500
 
 
 def test_a_sandbox_that_can_never_be_made_stops_the_run(sandloop):
@@ -175,7 +176,7 @@ def test_humaneval_needs_proof_that_the_tests_ran(sandloop):
     sandloop.write("tasks", jsonl([task]))
     sandloop.write("samples", jsonl({"task_id": "one", "completion": text} for text in answers))
     job = (REPO / "examples/humaneval/job.yaml").read_text()
-    run = run_job(sandloop, job, "--tasks", "tasks", "--samples", "samples")
+    run = run_job(sandloop, job, "--tasks", "tasks", "--samples", "samples", "--set=timeout=2m")
     assert run.column("verdict") == list(answers.values())
 
 
@@ -184,5 +185,5 @@ def test_cruxeval_fails_an_answer_that_repeats_the_call(sandloop):
     sandloop.write("tasks", jsonl([task]))
     sandloop.write("samples", jsonl({"id": "t", "completion": text} for text in ["8", "9", "f(4)"]))
     job = (REPO / "examples/cruxeval/job.yaml").read_text()
-    run = run_job(sandloop, job, "--tasks", "tasks", "--samples", "samples")
+    run = run_job(sandloop, job, "--tasks", "tasks", "--samples", "samples", "--set=timeout=2m")
     assert run.column("verdict") == ["passed", "failed", "failed"]

@@ -154,9 +154,10 @@ def test_a_stuck_parent_is_passed_over_takes_the_blame_for_a_timeout_and_is_repl
             stuck, _ = find_parent(process)
             os.kill(stuck, signal.SIGSTOP)
             wait_until(lambda: status_of(stuck)["State"][0] == "T")
+            submit("hasty", "import time; time.sleep(600)")  # alone, so it meets the stuck one
+            lines = [json.loads(process.stdout.readline())]
             submit("patient", "pass")
-            submit("hasty", "import time; time.sleep(600)")
-            lines = [json.loads(process.stdout.readline()) for _ in range(2)]
+            lines += [json.loads(process.stdout.readline())]
             wait_until(lambda: (find_parent(process) or [stuck])[0] != stuck)
             assert "started cold" in process.communicate()[1]
         finally:
