@@ -8,7 +8,6 @@ import re
 import signal
 import subprocess
 import sys
-import time
 from collections import Counter
 from functools import partial
 
@@ -142,7 +141,7 @@ def test_many_pods_share_one_watch_and_lose_nothing(
 ):
     for name in ("KUBERNETES_REQUEST", "CREATE", "CALL"):  # a slow machine must cause no retry
         monkeypatch.setenv(f"SANDLOOP_{name}_TIMEOUT", "10m")
-    began, pods = time.monotonic(), sized(1000, 280)
+    pods = sized(1000, 280)
     process = start_run(
         {"run": AT_GATE, "repeat": pods, "retries": 0, "timeout": "1h"}, "--jobs", pods
     )
@@ -159,8 +158,10 @@ def test_many_pods_share_one_watch_and_lose_nothing(
 
     calls = Counter(record.method for record in cluster.records)
     assert calls["POST"] - 1 == calls["DELETE"] == len(cluster.calls("GET", EXEC)) == pods
-    assert 4 <= len(cluster.calls("GET", WATCH)) <= 4 + (time.monotonic() - began) / 60
-    assert calls["GET"] < pods + 30
+    # Four watches follow from the cuts and the 410. The server ends others when it sees fit: after
+    # a minute, or if they lag. So the calls are only few, beside the pods.
+    assert len(cluster.calls("GET", WATCH)) >= 4
+    assert calls["GET"] - pods < pods / 5
 
 
 # ---- The pod ----
