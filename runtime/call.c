@@ -34,7 +34,7 @@ sl_status sl_run(sl_task_fn fn, void *context, sl_error *err)
     sl_loop *loop;
 
     if (!fn)
-        return sl_fail(err, SL_EINVAL, "`fn` is NULL");
+        return sl__missing(err, "fn");
     if (sl__current_task())
         return sl_fail(err, SL_EINVAL, "sl_run() blocks, so a task may not call it");
 
@@ -55,7 +55,7 @@ sl_status sl_with_deadline(sl_task_fn fn, void *context, sl_deadline deadline, s
     sl_scope *scope = NULL;
     bool expired = false;
 
-    sl_status rc = fn ? sl_scope_open(&scope, err) : sl_fail(err, SL_EINVAL, "`fn` is NULL");
+    sl_status rc = fn ? sl_scope_open(&scope, err) : sl__missing(err, "fn");
     if (rc == SL_OK)
         rc = sl_scope_spawn(scope, make_call, &call, err);
     if (rc == SL_OK && sl_scope_wait(scope, deadline) == SL_ETIMEDOUT) {

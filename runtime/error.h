@@ -20,6 +20,12 @@ static inline sl_status sl__no_memory(sl_error *err)
     return sl__explain(err, SL_ENOMEM);
 }
 
+static inline sl_status sl__missing(sl_error *err, const char *argument)
+{
+    sl_fail(err, SL_EINVAL, "the argument `%s` must not be NULL", argument);
+    return SL_EINVAL;
+}
+
 /* As sl_fail(), with ": " and the text of `errnum` at the end. */
 sl_status sl__fail_errno(sl_error *err, sl_status status, int errnum, const char *format, ...)
     SL_PRINTF(4, 5);

@@ -97,7 +97,7 @@ static void close_uv(sl_loop *loop)
 sl_status sl_loop_open(sl_loop **out, sl_error *err)
 {
     if (!out)
-        return sl_fail(err, SL_EINVAL, "`out` is NULL");
+        return sl__missing(err, "out");
     *out = NULL;
 
     sl_loop *loop = calloc(1, sizeof *loop);
@@ -143,7 +143,7 @@ static sl_status require_host(const sl_loop *loop, sl_error *err)
 sl_status sl_loop_step(sl_loop *loop, sl_error *err)
 {
     if (!loop)
-        return sl_fail(err, SL_EINVAL, "`loop` is NULL");
+        return sl__missing(err, "loop");
 
     sl_status rc = require_host(loop, err);
     if (rc == SL_OK)

@@ -133,7 +133,7 @@ sl_status sl_runtime_open(sl_runtime **out, struct uv_loop_s *loop, sl_error *er
     if (out)
         *out = NULL;
     if (!out || !loop)
-        return sl_fail(err, SL_EINVAL, "`out` or `loop` is NULL");
+        return sl__missing(err, out ? "loop" : "out");
 
     sl_runtime *runtime = calloc(1, sizeof *runtime);
     if (!runtime || uv_mutex_init(&runtime->mailbox_lock) != 0) {

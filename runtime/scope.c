@@ -9,7 +9,7 @@ static sl_status open_scope(sl_scope **out, bool detached, sl_error *err)
     sl_task *owner = sl__current_task();
 
     if (!out)
-        return sl_fail(err, SL_EINVAL, "`out` is NULL");
+        return sl__missing(err, "out");
     *out = NULL;
     if (!owner)
         return sl__require_task(err);
@@ -39,7 +39,7 @@ sl_status sl__scope_open_detached(sl_scope **out, sl_error *err)
 sl_status sl_scope_spawn(sl_scope *scope, sl_task_fn fn, void *context, sl_error *err)
 {
     if (!scope || !fn)
-        return sl_fail(err, SL_EINVAL, "`scope` or `fn` is NULL");
+        return sl__missing(err, scope ? "fn" : "scope");
     return sl__task_create(scope->runtime, scope, fn, context) ? SL_OK : sl__no_memory(err);
 }
 

@@ -14,7 +14,7 @@ struct sl_semaphore {
 sl_status sl_semaphore_open(sl_semaphore **out, size_t permits, sl_error *err)
 {
     if (!out)
-        return sl_fail(err, SL_EINVAL, "`out` is NULL");
+        return sl__missing(err, "out");
     *out = calloc(1, sizeof **out);
     if (!*out)
         return sl__no_memory(err);

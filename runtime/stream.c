@@ -17,7 +17,7 @@ struct sl_stream {
 sl_status sl_stream_open(sl_stream **out, size_t capacity, sl_error *err)
 {
     if (!out)
-        return sl_fail(err, SL_EINVAL, "`out` is NULL");
+        return sl__missing(err, "out");
     if (capacity == 0)
         capacity = 64 * SL_KIB;
     *out = capacity < SIZE_MAX / 2 ? malloc(sizeof **out + capacity) : NULL;

@@ -102,7 +102,7 @@ sl_status sl_task_start(sl_task **out, sl_runtime *runtime, sl_task_fn fn, sl_do
     if (out)
         *out = NULL;
     if (!runtime || !fn)
-        return sl_fail(err, SL_EINVAL, "`runtime` or `fn` is NULL");
+        return sl__missing(err, runtime ? "fn" : "runtime");
     if (uv_is_closing((uv_handle_t *)&runtime->mail))
         return sl_fail(err, SL_ECANCELED, "the runtime is closed");
 

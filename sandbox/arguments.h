@@ -3,13 +3,9 @@
 #ifndef SL_SANDBOX_ARGUMENTS_H
 #define SL_SANDBOX_ARGUMENTS_H
 
-#include <sandloop/sandbox.h>
+#include "runtime/error.h"
 
-static inline sl_status sl__missing(sl_error *err, const char *argument)
-{
-    sl_fail(err, SL_EINVAL, "the argument `%s` must not be NULL", argument);
-    return SL_EINVAL;
-}
+#include <sandloop/sandbox.h>
 
 sl_status sl__require_bytes(sl_bytes bytes, const char *argument, sl_error *err);
 

@@ -72,10 +72,12 @@ static sl_status begin(sl_job *job, const char *path, const sl_job_opts *given, 
         rc = sl__opts_read(&job->opts, sizeof job->opts, given, err);
     if (rc != SL_OK)
         return rc;
-    if (!path || (is_open && opts->samples) || (opts->keep != SL_KEEP_NONE && !opts->registry))
-        return sl_fail(
-            err, SL_EINVAL,
-            "a job needs a path, an open one takes no samples, and keep needs a registry");
+    if (!path)
+        return sl__missing(err, "path");
+    if (is_open && opts->samples)
+        return sl_fail(err, SL_EINVAL, "an open job takes submissions, and no file of samples");
+    if (opts->keep != SL_KEEP_NONE && !opts->registry)
+        return sl_fail(err, SL_EINVAL, "a job that keeps sandboxes needs a registry");
 
     struct sl__job_source source = {path, opts->tasks, is_open ? "-" : opts->samples,
                                     opts->overrides};
@@ -181,7 +183,7 @@ static sl_status serve(void *context, sl_error *err)
 sl_status sl_job_open(sl_job **out, const char *path, const sl_job_opts *opts, sl_error *err)
 {
     if (!out)
-        return sl_fail(err, SL_EINVAL, "sl_job_open() needs a place for the job");
+        return sl__missing(err, "out");
 
     sl_job *job = calloc(1, sizeof *job);
     *out = NULL;
@@ -258,7 +260,7 @@ sl_status sl_job_grade(sl_bytes *out, sl_job *job, sl_bytes sample, sl_deadline 
     if (out)
         *out = (sl_bytes){0};
     if (!out || !job)
-        return sl_fail(err, SL_EINVAL, "sl_job_grade() needs a job, and a place for its result");
+        return sl__missing(err, out ? "job" : "out");
     if (job->job->repeat > 1)
         return sl_fail(err, SL_EINVAL, "the job has `repeat`, so a sample has no single result");
 
