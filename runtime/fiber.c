@@ -99,25 +99,27 @@ static void aim(struct sl__fiber *fiber, void (*entry)(void))
 
 #endif
 
-static bool install_guard(char *mapping)
+static bool install_guard(struct sl__fiber_pool *pool SL_UNUSED, char *mapping)
 {
 #ifdef MADV_GUARD_INSTALL
-    /* Unlike mprotect it does not split the mapping, so vm.max_map_count sets no limit.
-     * qemu-user accepts any advice, even -1, and does nothing. */
-    if (madvise(mapping, GUARD_SIZE, MADV_GUARD_INSTALL) == 0 && madvise(mapping, 0, -1) != 0)
+    /* qemu-user accepts any advice, even -1, and does nothing. */
+    if (!pool->advice_is_heeded)
+        pool->advice_is_heeded = madvise(mapping, 0, -1) != 0;
+    /* Unlike mprotect it does not split the mapping, so vm.max_map_count sets no limit. */
+    if (pool->advice_is_heeded && madvise(mapping, GUARD_SIZE, MADV_GUARD_INSTALL) == 0)
         return true;
 #endif
     return mprotect(mapping, GUARD_SIZE, PROT_NONE) == 0;
 }
 
-static struct sl__fiber *create(void)
+static struct sl__fiber *create(struct sl__fiber_pool *pool)
 {
     char *mapping = mmap(NULL, GUARD_SIZE + STACK_SIZE, PROT_READ | PROT_WRITE,
                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
     if (mapping == MAP_FAILED)
         return NULL;
 
-    struct sl__fiber *fiber = install_guard(mapping) ? calloc(1, sizeof *fiber) : NULL;
+    struct sl__fiber *fiber = install_guard(pool, mapping) ? calloc(1, sizeof *fiber) : NULL;
     if (!fiber) {
         munmap(mapping, GUARD_SIZE + STACK_SIZE);
         return NULL;
@@ -145,7 +147,7 @@ static struct sl__fiber *pop(struct sl__fiber_pool *pool)
 
 struct sl__fiber *sl__fiber_take(struct sl__fiber_pool *pool, void (*entry)(void))
 {
-    struct sl__fiber *fiber = pool->idle ? pop(pool) : create();
+    struct sl__fiber *fiber = pool->idle ? pop(pool) : create(pool);
 
     if (!fiber)
         return NULL;

@@ -11,6 +11,7 @@ struct sl__fiber;
 struct sl__fiber_pool {
     struct sl__fiber *idle;
     size_t count;
+    bool advice_is_heeded; /* madvise has been seen to refuse nonsense */
 };
 
 /* A fiber that will run `entry`, which must not return. NULL means out of memory. */
