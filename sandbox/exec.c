@@ -253,7 +253,8 @@ void sl_process_close(sl_process *process)
     free(process);
 }
 
-sl_status sl_exec(sl_exec_result **out, sl_sandbox *box, const sl_exec_opts *opts, sl_error *err)
+static sl_status run_to_end(sl_exec_result **out, sl_sandbox *box, const sl_exec_opts *opts,
+                            bool is_own, sl_error *err)
 {
     sl_process *process;
     sl_status rc = sl_process_start(&process, box, opts, err);
@@ -262,6 +263,8 @@ sl_status sl_exec(sl_exec_result **out, sl_sandbox *box, const sl_exec_opts *opt
         *out = NULL;
     if (!process)
         return rc;
+    if (is_own)
+        sl__history_omit(process);
 
     sl__trim_stack();
     bool cancelled = sl_scope_wait(process->scope, SL_FOREVER) != SL_OK;
@@ -272,4 +275,15 @@ sl_status sl_exec(sl_exec_result **out, sl_sandbox *box, const sl_exec_opts *opt
     sl_shield_leave();
     sl_process_close(process);
     return cancelled ? sl__explain(err, SL_ECANCELED) : rc;
+}
+
+sl_status sl_exec(sl_exec_result **out, sl_sandbox *box, const sl_exec_opts *opts, sl_error *err)
+{
+    return run_to_end(out, box, opts, false, err);
+}
+
+sl_status sl__exec_unlisted(sl_exec_result **out, sl_sandbox *box, const sl_exec_opts *opts,
+                            sl_error *err)
+{
+    return run_to_end(out, box, opts, true, err);
 }

@@ -104,22 +104,6 @@ void sl__history_omit(sl_process *process)
     process->unlisted = true;
 }
 
-sl_status sl__exec_unlisted(sl_exec_result **out, sl_sandbox *box, const sl_exec_opts *opts,
-                            sl_error *err)
-{
-    sl_process *process;
-    sl_status rc = sl_process_start(&process, box, opts, err);
-
-    if (out)
-        *out = NULL;
-    if (rc != SL_OK)
-        return rc;
-    sl__history_omit(process);
-    rc = sl_process_wait(out, process, SL_FOREVER, err);
-    sl_process_close(process);
-    return rc;
-}
-
 /* A cut may have gone through a secret. */
 static const char *masked(struct sl__arena *arena, const char *text, bool is_cut,
                           const char *const *secrets)

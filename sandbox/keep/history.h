@@ -21,7 +21,7 @@ void sl__history_note(const sl_process *process);
 /* Leave out a command that is sandloop's own. */
 void sl__history_omit(sl_process *process);
 
-/* As sl_exec(), for such a command. After a cancellation there is no result. */
+/* exec.c: as sl_exec(), for such a command. */
 sl_status sl__exec_unlisted(sl_exec_result **out, sl_sandbox *box, const sl_exec_opts *opts,
                             sl_error *err);
 
