@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -164,12 +165,16 @@ static void paths(struct trial *t)
 
 static void errors(struct trial *t)
 {
+    char overlong[NAME_MAX + 2] = "";
+
+    memset(overlong, 'x', sizeof overlong - 1);
     expect_shell(t, "mkdir folder; echo 12345 >file; touch locked; chmod 0 locked", "");
     expect_unreadable(t, "missing", 0, SL_EFILE_NOT_FOUND);
     expect_unreadable(t, "folder", 0, SL_EFILE_IS_FOLDER);
     expect_unreadable(t, "file/under", 0, SL_EFILE_NOT_FOLDER);
     expect_unreadable(t, "file", 5, SL_EFILE_TOO_LARGE);
     expect_status(t, write_file(t, "folder", BYTES("x"), 0), SL_EFILE_IS_FOLDER);
+    expect_status(t, write_file(t, overlong, BYTES("x"), 0), SL_EFILE);
     expect_status(t, copy_in(t, "missing", "copy"), SL_EFILE_NOT_FOUND);
     expect_status(t, copy_out(t, "missing", "copy"), SL_EFILE_NOT_FOUND);
 

@@ -7,6 +7,7 @@
 
 #include <archive.h>
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 
 /* One operation. It is too large for a coroutine's stack. */
@@ -75,6 +76,16 @@ static bool found_folder(const struct file_work *work)
     return sl__same(work->kind, "folder") || sl__same(work->kind, "locked");
 }
 
+/* The engine would answer 500, as if the fault were its own. */
+static bool has_overlong_name(const char *path)
+{
+    for (size_t length; *path; path += length + (path[length] == '/')) {
+        if ((length = strcspn(path, "/")) > NAME_MAX)
+            return true;
+    }
+    return false;
+}
+
 static sl_status open_upload(struct sl__upload **out, struct file_work *work,
                              struct sl__tree_entry *root, sl_error *err)
 {
@@ -84,6 +95,8 @@ static sl_status open_upload(struct sl__upload **out, struct file_work *work,
 
     if (!*name && is_file == found_folder(work))
         return refuse(err, is_file ? EISDIR : ENOTDIR);
+    if (has_overlong_name(name))
+        return refuse(err, ENAMETOOLONG);
     if (!strchr(work->rights, 'w') || sl__same(work->kind, "other"))
         return refuse(err, EACCES);
     if (root->mode & SL__TREE_USUAL_MODE)
