@@ -6,6 +6,7 @@
 #define SL_SANDBOX_DRIVER_H
 
 #include "feedback/sink.h"
+#include "runtime/buffer.h"
 #include "sandbox/box.h"
 #include "sandbox/settings.h"
 
@@ -88,9 +89,9 @@ struct sl__driver {
     /* With a lease. One that has gone is SL_ESANDBOX_NOT_FOUND. */
     sl_status (*renew)(void *state, const char *id, sl_deadline deadline, sl_error *err);
 
-    /* With SL_CAN_PORTS. *out lasts as long as `box`. */
-    sl_status (*address)(const char **out, struct sl__box *box, uint16_t port, sl_deadline deadline,
-                         sl_error *err);
+    /* With SL_CAN_PORTS. It appends "HOST:PORT" to `out`. */
+    sl_status (*address)(struct sl__buffer *out, struct sl__box *box, uint16_t port,
+                         sl_deadline deadline, sl_error *err);
 
     /* With SL_CAN_RECONCILE. To remove one that is gone is no failure. */
     sl_status (*list)(void *state, const struct sl__query *query, sl_deadline deadline,

@@ -53,6 +53,7 @@ struct sl_sandbox {
     struct sl__order order;
     struct sl__token token;
     struct sl__arena arena;
+    const struct sl__lent_address *addresses; /* in the arena */
 
     bool has_place; /* in the limiter */
     struct sl__link lease;

@@ -122,33 +122,3 @@ uint64_t sl_sandbox_capabilities(const sl_sandbox *box)
 {
     return box ? box->provider->info.capabilities & ~box->box->ruled_out : 0;
 }
-
-struct lookup {
-    const char **out;
-    sl_sandbox *box;
-    uint16_t port;
-    sl_deadline deadline;
-};
-
-static sl_status look_up(void *context, sl_error *err)
-{
-    const struct lookup *lookup = context;
-
-    return lookup->box->provider->driver->address(lookup->out, lookup->box->box, lookup->port,
-                                                  lookup->deadline, err);
-}
-
-sl_status sl_sandbox_address(const char **out, sl_sandbox *box, uint16_t port, sl_deadline deadline,
-                             sl_error *err)
-{
-    struct lookup lookup = {out, box, port, deadline};
-
-    if (!out)
-        return sl__missing(err, "out");
-    *out = NULL;
-
-    sl_status rc = sl__require_box(box, err);
-    if (rc == SL_OK)
-        rc = sl__require_capability(box, SL_CAN_PORTS, err);
-    return rc == SL_OK ? sl__retry_in(box, look_up, &lookup, deadline, err) : rc;
-}

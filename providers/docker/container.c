@@ -160,14 +160,16 @@ static sl_status boot(struct sl__container *container, sl_deadline deadline, sl_
 static void announce_ports(struct sl__container *container, sl_deadline deadline)
 {
     const char *list = sl__pairs_get(container->order->opts.options, "ports");
-    const char *address = NULL;
     sl_error ignored;
 
     for (struct sl__port_pair pair; sl__ports_next(&pair, &list);) {
+        struct sl__buffer address = {0};
+
         if (pair.host == 0 && sl__container_address(&address, &container->box, pair.container,
                                                     deadline, &ignored) == SL_OK)
-            sl__warn(&container->order->origin, address, "port %u is published at %s",
-                     pair.container, address);
+            sl__warn(&container->order->origin, address.data, "port %u is published at %s",
+                     pair.container, address.data);
+        sl__buffer_free(&address);
     }
 }
 
@@ -290,7 +292,7 @@ sl_status sl__container_close(struct sl__box *box, sl_deadline deadline, sl_erro
     return rc;
 }
 
-sl_status sl__container_address(const char **out, struct sl__box *box, uint16_t port,
+sl_status sl__container_address(struct sl__buffer *out, struct sl__box *box, uint16_t port,
                                 sl_deadline deadline, sl_error *err)
 {
     struct sl__container *container = SL_CONTAINER(box, struct sl__container, box);
@@ -307,10 +309,10 @@ sl_status sl__container_address(const char **out, struct sl__box *box, uint16_t 
     if (rc == SL_OK && bindings && bindings->first) {
         const char *host = sl__member(bindings->first, "HostIp");
 
-        *out = sl__arena_printf(&container->strings, "%s:%s",
-                                *host && !sl__same(host, "0.0.0.0") ? host : "127.0.0.1",
-                                sl__member(bindings->first, "HostPort"));
-        rc = *out ? SL_OK : sl__no_memory(err);
+        if (!*host || sl__same(host, "0.0.0.0"))
+            host = "127.0.0.1";
+        rc = sl__explain(
+            err, sl__buffer_printf(out, "%s:%s", host, sl__member(bindings->first, "HostPort")));
     } else if (rc == SL_OK) {
         rc = sl_fail(err, SL_EPROVIDER_RESOURCE, "port %u is not published", port);
         sl__error_suggest(err, "List it in sandbox.options.ports, and set network: all.");

@@ -74,7 +74,7 @@ void sl__write_create_body(struct sl__buffer *out, const struct sl__container *c
 sl_status sl__container_open(struct sl__box **out, void *state, const struct sl__order *order,
                              sl_deadline deadline, sl_error *err);
 sl_status sl__container_close(struct sl__box *box, sl_deadline deadline, sl_error *err);
-sl_status sl__container_address(const char **out, struct sl__box *box, uint16_t port,
+sl_status sl__container_address(struct sl__buffer *out, struct sl__box *box, uint16_t port,
                                 sl_deadline deadline, sl_error *err);
 sl_status sl__container_remove(void *state, const char *id, sl_deadline deadline, sl_error *err);
 void sl__container_let_go(struct sl__box *box);

@@ -204,14 +204,13 @@ sl_status sl__e2b_is_paused(bool *out, const struct sl__e2b *e2b, const char *id
     return rc;
 }
 
-sl_status sl__e2b_address(const char **out, struct sl__box *base, uint16_t port,
+sl_status sl__e2b_address(struct sl__buffer *out, struct sl__box *base, uint16_t port,
                           sl_deadline deadline SL_UNUSED, sl_error *err)
 {
-    struct sl__e2b_box *box = box_of(base);
+    const struct sl__e2b_box *box = box_of(base);
 
-    *out = sl__arena_printf(&box->strings, "%u-%s.%s%s", port, box->id.text, box->domain,
-                            strchr(box->domain, ':') ? "" : ":443");
-    return *out ? SL_OK : sl__no_memory(err);
+    return sl__explain(err, sl__buffer_printf(out, "%u-%s.%s%s", port, box->id.text, box->domain,
+                                              strchr(box->domain, ':') ? "" : ":443"));
 }
 
 sl_status sl__e2b_suspend(void *state, const char *id, sl_deadline deadline, sl_error *err)

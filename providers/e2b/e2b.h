@@ -64,7 +64,7 @@ sl_status sl__e2b_create(struct sl__box **out, void *state, const struct sl__ord
 sl_status sl__e2b_destroy(struct sl__box *base, sl_deadline deadline, sl_error *err);
 sl_status sl__e2b_remove(void *state, const char *id, sl_deadline deadline, sl_error *err);
 sl_status sl__e2b_renew(void *state, const char *id, sl_deadline deadline, sl_error *err);
-sl_status sl__e2b_address(const char **out, struct sl__box *base, uint16_t port,
+sl_status sl__e2b_address(struct sl__buffer *out, struct sl__box *base, uint16_t port,
                           sl_deadline deadline, sl_error *err);
 sl_status sl__e2b_pause(struct sl__box *base, sl_deadline deadline, sl_error *err);
 sl_status sl__e2b_resume(struct sl__box *base, sl_deadline deadline, sl_error *err);

@@ -170,7 +170,7 @@ static void ports_have_addresses_only_if_they_are_public(void)
     struct test_box closed = open_box(&scene, (sl_sandbox_opts){0});
     struct test_box public =
         open_box(&scene, (sl_sandbox_opts){.options = (const char *[]){"public_ports=true", NULL}});
-    const char *address;
+    const char *address, *other;
     char expected[128];
     sl_error err;
 
@@ -178,6 +178,10 @@ static void ports_have_addresses_only_if_they_are_public(void)
     assert_ok(sl_sandbox_address(&address, public.box, 8080, soon(), &err));
     snprintf(expected, sizeof expected, "8080-%s.e2b.test:443", sl_sandbox_id(public.box));
     assert_string_equal(address, expected);
+    assert_ok(sl_sandbox_address(&other, public.box, 9090, soon(), &err));
+    assert_memory_equal(other, "9090-", 5);
+    assert_ok(sl_sandbox_address(&other, public.box, 8080, soon(), &err));
+    assert_ptr_equal(other, address); /* so asking again and again takes no memory */
     box_close(&closed);
     box_close(&public);
     end(&scene);
