@@ -62,6 +62,8 @@ def from_wheel(wheel, outside):
 def test_the_command_and_the_package_run_a_job(way, request, tmp_path):
     programs = request.getfixturevalue(way) / "bin"
     shutil.copytree(REPO / "examples/demo", tmp_path, dirs_exist_ok=True)
+    job = tmp_path / "job.yaml"  # a stall could use up its few seconds
+    job.write_text(job.read_text().replace("timeout: 3s", "timeout: 10m\ncpu_time: 2s"))
     summary = json.loads(output(programs / "sandloop", "run", "job.yaml", "--json", cwd=tmp_path))
     assert min(summary["passed"], summary["failed"], summary["timeout"]) > summary["error"] == 0
 
