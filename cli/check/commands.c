@@ -49,9 +49,9 @@ static void folder(struct trial *t)
     expect_stdout(t, BYTES("/\n"));
 }
 
-static void other_workdir(sl_sandbox_opts *opts)
+static void other_workdir(struct trial *t)
 {
-    opts->workdir = "/srv/sandloop check";
+    t->opts.workdir = "/srv/sandloop check";
 }
 
 static void chosen_workdir(struct trial *t)
@@ -68,9 +68,9 @@ static void identity(struct trial *t)
         expect_shell(t, "[ $(id -u) != 0 ] || echo the default user is root", "");
 }
 
-static void as_root(sl_sandbox_opts *opts)
+static void as_root(struct trial *t)
 {
-    opts->user = "root";
+    t->opts.user = "root";
 }
 
 static void sandbox_user(struct trial *t)
@@ -78,9 +78,9 @@ static void sandbox_user(struct trial *t)
     expect_shell(t, "touch mark; echo $(id -u) $USER", "0 root\n");
 }
 
-static void as_default_user(sl_sandbox_opts *opts)
+static void as_default_user(struct trial *t)
 {
-    opts->user = NULL;
+    t->opts.user = NULL;
 }
 
 static void command_user(struct trial *t)

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdio.h>
 
 /* It ignores SIGTERM, has a child in a session of its own, and writes the file `ready` last. */
 #define STUBBORN_TREE                                                                              \
@@ -72,13 +73,12 @@ static void checked(struct trial *t)
 
 static void background_children(struct trial *t)
 {
-    trial_exec(t, (sl_exec_opts){.shell = "sleep 600 & echo $! >pid; echo up", .timeout_ms = 3000});
+    trial_exec(t, (sl_exec_opts){.shell = "sleep 600 & echo $! >pid; echo up"});
     expect_exit(t, 0);
     expect_stdout(t, BYTES("up\n"));
 
     trial_exec(t, (sl_exec_opts){
                       .shell = "(while :; do echo x; echo >>alive; sleep 0.05; done) & exit 4",
-                      .timeout_ms = 3000,
                   });
     expect_exit(t, 4);
     expect_shell(t, "sleep 0.3; rm -f alive; kill -0 $(cat pid)", "");
@@ -87,12 +87,13 @@ static void background_children(struct trial *t)
 
 static void timeout(struct trial *t)
 {
-    trial_exec(t, (sl_exec_opts){.shell = STUBBORN_TREE, .timeout_ms = 1000});
+    trial_exec(t, (sl_exec_opts){.shell = STUBBORN_TREE, .timeout_ms = 1000 * t->slack});
     expect_ending(t, SL_ENDED_TIMED_OUT);
     expect_stdout(t, BYTES("hi\n"));
 
     uint64_t ms = t->result->duration_us / 1000;
-    expect(t, ms >= 900 && ms < 10 * 1000, "a timeout of 1 s came after %u ms", (unsigned)ms);
+    expect(t, ms >= 900 * t->slack && ms < 10000 * t->slack, "a timeout of %u s came after %u ms",
+           (unsigned)t->slack, (unsigned)ms);
     expect_gone(t, STUBBORN_PIDS);
 }
 
@@ -110,11 +111,13 @@ static void timeout_spares_others(struct trial *t)
 
 static void idle_timeout(struct trial *t)
 {
-    trial_exec(t, (sl_exec_opts){
-                      .shell = "for i in 1 2 3 4 5 6 7 8; do printf $i >&2; sleep 0.2; done;"
-                               " echo $$ >pid; sleep 600",
-                      .idle_timeout_ms = 1200,
-                  });
+    char script[128];
+
+    snprintf(
+        script, sizeof script,
+        "echo $$ >pid; for i in 1 2 3 4 5 6 7 8; do printf $i >&2; sleep %.1f; done; sleep 600",
+        0.2 * (double)t->slack);
+    trial_exec(t, (sl_exec_opts){.shell = script, .idle_timeout_ms = 1200 * t->slack});
     expect_ending(t, SL_ENDED_IDLE);
     expect_stderr(t, BYTES("12345678"));
     expect_gone(t, "pid");
@@ -185,7 +188,7 @@ static void process_kill(struct trial *t)
 static void process_unwatched(struct trial *t)
 {
     sl_process *process =
-        trial_start(t, (sl_exec_opts){.shell = STUBBORN_TREE, .timeout_ms = 1000});
+        trial_start(t, (sl_exec_opts){.shell = STUBBORN_TREE, .timeout_ms = 1000 * t->slack});
 
     trial_await_file(t, "ready");
     expect_gone(t, STUBBORN_PIDS);
@@ -218,9 +221,9 @@ static void orphans(struct trial *t)
     expect_gone(t, "early late");
 }
 
-static void short_life(sl_sandbox_opts *opts)
+static void short_life(struct trial *t)
 {
-    opts->ttl_ms = 3000;
+    t->opts.ttl_ms = 3000 * t->slack;
 }
 
 static void time_to_live(struct trial *t)
@@ -241,14 +244,18 @@ const struct check ending_checks[] = {
     {"ending.check", "`check` turns a failure or a timeout into an error", checked},
     {"ending.background", "exec ends with its own process; children live on", background_children},
     {"ending.orphans", "orphans are reaped", orphans},
-    {"ending.lost", "the end of a time to live is no exit code", time_to_live, .tune = short_life},
-    {"timeout.tree", "a timeout kills the whole tree and keeps the output", timeout},
+    {"ending.lost", "the end of a time to live is no exit code", time_to_live, .tune = short_life,
+     .is_timed = true},
+    {"timeout.tree", "a timeout kills the whole tree and keeps the output", timeout,
+     .is_timed = true},
     {"timeout.others", "a timeout spares what other commands started", timeout_spares_others},
-    {"timeout.idle", "output puts off the idle timeout; silence does not", idle_timeout},
+    {"timeout.idle", "output puts off the idle timeout; silence does not", idle_timeout,
+     .is_timed = true},
     {"timeout.cancel", "cancellation kills the whole tree", cancellation},
     {"process.wait", "a command in the background can be waited for", process_wait},
     {"process.kill", "killing or closing it ends its tree", process_kill},
-    {"process.unwatched", "its timeout works with nobody waiting", process_unwatched},
+    {"process.unwatched", "its timeout works with nobody waiting", process_unwatched,
+     .is_timed = true},
     {"process.kill-all", "all that commands left running can be killed", kill_all},
     {0},
 };

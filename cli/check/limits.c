@@ -1,9 +1,9 @@
 /* A limit is enforced or refused. Each attempt to pass one is small enough to do no harm if not. */
 #include "cli/check/trial.h"
 
-static void little_memory(sl_sandbox_opts *opts)
+static void little_memory(struct trial *t)
 {
-    opts->memory_bytes = 64 * SL_MIB;
+    t->opts.memory_bytes = 64 * SL_MIB;
 }
 
 static void memory(struct trial *t)
@@ -18,9 +18,9 @@ static void memory(struct trial *t)
     expect_stdout(t, BYTES("hi\n"));
 }
 
-static void few_processes(sl_sandbox_opts *opts)
+static void few_processes(struct trial *t)
 {
-    opts->processes = 100;
+    t->opts.processes = 100;
 }
 
 static void processes(struct trial *t)
@@ -35,9 +35,9 @@ static void processes(struct trial *t)
     expect_stdout(t, BYTES("hi\n"));
 }
 
-static void small_disk(sl_sandbox_opts *opts)
+static void small_disk(struct trial *t)
 {
-    opts->disk_bytes = 16 * SL_MIB;
+    t->opts.disk_bytes = 16 * SL_MIB;
 }
 
 static void disk(struct trial *t)

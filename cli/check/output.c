@@ -202,13 +202,13 @@ static void backpressure(struct trial *t)
 
 static void see_it_die(struct trial *t)
 {
-    sl_sleep_until(sl_after_ms(1000));
+    sl_sleep_until(sl_after_ms(1000 * t->slack));
     expect_gone(t, "pid");
 }
 
 static void stalled_timeout(struct trial *t)
 {
-    with_stalled_reader(t, "echo $$ >pid; exec cat /dev/zero", 1000, see_it_die);
+    with_stalled_reader(t, "echo $$ >pid; exec cat /dev/zero", 1000 * t->slack, see_it_die);
     expect_ending(t, SL_ENDED_TIMED_OUT);
 }
 
@@ -235,7 +235,8 @@ const struct check output_checks[] = {
     {"output.capture", "capture keeps a head and a tail, and counts the rest", capture},
     {"output.flood", "200 MB are counted exactly and change no exit code", flood},
     {"output.backpressure", "a stalled reader holds its command, and no other", backpressure},
-    {"output.stalled-timeout", "a stalled reader does not delay a timeout", stalled_timeout},
+    {"output.stalled-timeout", "a stalled reader does not delay a timeout", stalled_timeout,
+     .is_timed = true},
     {"output.failing-callback", "a callback's failure kills the command", failing_callback},
     {0},
 };

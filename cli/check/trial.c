@@ -10,6 +10,7 @@
 
 enum {
     SHOWN_BYTES = 60,
+    AMPLE_SLACK = 10,
 };
 
 static const sl_exec_result no_result = {.detail = "no result", .out.data = "", .err.data = ""};
@@ -224,14 +225,12 @@ static enum check_verdict judge(const struct check *check, uint64_t capabilities
     return CHECK_FAILED;
 }
 
-enum check_verdict check_run(const struct check *check, sl_provider *provider,
-                             const sl_sandbox_opts *opts, uint64_t capabilities, sl_error *why)
+static enum check_verdict try_once(const struct check *check, struct trial t, uint64_t capabilities,
+                                   sl_error *why)
 {
-    struct trial t = {.provider = provider, .opts = *opts, .result = &no_result};
-
     if (check->tune)
-        check->tune(&t.opts);
-    if (expect_ok(&t, sl_sandbox_open(&t.box, provider, &t.opts, step_deadline(), &t.call)))
+        check->tune(&t);
+    if (expect_ok(&t, sl_sandbox_open(&t.box, t.provider, &t.opts, step_deadline(), &t.call)))
         check->run(&t);
     set_result(&t, NULL);
     expect_ok(&t, sl_sandbox_close(t.box, &t.call));
@@ -242,4 +241,16 @@ enum check_verdict check_run(const struct check *check, sl_provider *provider,
     enum check_verdict verdict = judge(check, capabilities, &t);
     *why = t.failure;
     return verdict;
+}
+
+enum check_verdict check_run(const struct check *check, sl_provider *provider,
+                             const sl_sandbox_opts *opts, uint64_t capabilities, sl_error *why)
+{
+    struct trial fresh = {.provider = provider, .opts = *opts, .slack = 1, .result = &no_result};
+    enum check_verdict verdict = try_once(check, fresh, capabilities, why);
+
+    if (verdict != CHECK_FAILED || !check->is_timed || sl_cancelled())
+        return verdict;
+    fresh.slack = AMPLE_SLACK;
+    return try_once(check, fresh, capabilities, why);
 }

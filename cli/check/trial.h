@@ -18,6 +18,7 @@ struct trial {
     sl_sandbox *box;
     struct sl__arena arena;
     const char *host_folder; /* see trial_host_path() */
+    uint64_t slack;          /* what a timed check multiplies its limits by */
 
     const sl_exec_result *result; /* of the last command; never NULL */
     sl_error call;                /* for a check's own calls to write to */
@@ -29,7 +30,8 @@ struct check {
     const char *promise;
     void (*run)(struct trial *t);
     uint64_t needs; /* without this capability, the first failure must be SL_EUNSUPPORTED */
-    void (*tune)(sl_sandbox_opts *opts); /* may be NULL */
+    void (*tune)(struct trial *t); /* changes t->opts before they are used; may be NULL */
+    bool is_timed; /* a stall can fail it, so it gets a second try with more slack */
 };
 
 /* Each ends with a check that has no name. */

@@ -43,9 +43,33 @@ static void broken_promises_are_failures(void)
     assert_ok(sl_provider_close(provider, &err));
 }
 
+static void stalled(struct trial *t)
+{
+    expect(t, t->slack > 1, "too slow");
+}
+
+static void only_a_timed_check_gets_more_slack(void)
+{
+    struct check check = {"a", "", stalled};
+    sl_sandbox_opts opts = SL_SANDBOX_OPTS_INIT;
+    sl_provider *provider;
+    sl_error err;
+
+    assert_ok(sl_provider_open(&provider, "host", NULL, soon(), &err));
+    assert_int_equal(check_run(&check, provider, &opts, SL_CAN_SHELL, &err), CHECK_FAILED);
+    check.is_timed = true;
+    assert_int_equal(check_run(&check, provider, &opts, SL_CAN_SHELL, &err), CHECK_PASSED);
+    check.run = wrong_output;
+    assert_int_equal(check_run(&check, provider, &opts, SL_CAN_SHELL, &err), CHECK_FAILED);
+    assert_ok(sl_provider_close(provider, &err));
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {task_test(broken_promises_are_failures)};
+    const struct CMUnitTest tests[] = {
+        task_test(broken_promises_are_failures),
+        task_test(only_a_timed_check_gets_more_slack),
+    };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
