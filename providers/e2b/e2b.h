@@ -26,6 +26,7 @@ struct sl__envd {
     const char *token;
     bool takes_raw_uploads;
     bool has_guest;
+    unsigned uploads;
 
     struct sl__http_stream *stream;
     uint64_t pid;

@@ -14,9 +14,8 @@ enum {
     LONGEST_PING_SECONDS = 50
 };
 
-/* The token follows it, since a snapshot may bring along a guest that is still running. */
-#define GUEST_PATH "/tmp/.guest-"
-#define AS_ROOT "Basic cm9vdDo=" /* "root:" */
+#define GUEST_PATH SL__GUEST_PATH "%s-%u" /* the token, and the number of the upload */
+#define AS_ROOT "Basic cm9vdDo="          /* "root:" */
 /* An upload cannot set a mode, and a command may have emptied /tmp since. */
 #define RUN_UPLOAD "[ -e \"$0\" ] || exit 75; chmod 700 \"$0\" && exec \"$0\" \"$@\""
 #define GUEST_IS_GONE 75
@@ -112,14 +111,16 @@ static sl_status request(struct sl__http_stream **out, const struct sl__e2b_box 
     return rc;
 }
 
-static sl_status upload_guest(const struct sl__e2b_box *box, sl_error *err)
+/* Each try has a file of its own: one that lands late would make the next "Text file busy". */
+static sl_status upload_guest(struct sl__e2b_box *box, sl_error *err)
 {
     const char *token = box->tether.name;
     struct sl__buffer form = {0};
     char path[128];
     char type[96];
 
-    snprintf(path, sizeof path, "/files?path=" GUEST_PATH "%s&username=root", token);
+    snprintf(path, sizeof path, "/files?path=" GUEST_PATH "&username=root", token,
+             ++box->envd.uploads);
     if (box->envd.takes_raw_uploads)
         return request(
             NULL, box,
@@ -144,7 +145,7 @@ static sl_status start_guest(struct sl__e2b_box *box, const char *const *args, s
     struct sl__json_writer json = {.out = &body};
     char path[64];
 
-    snprintf(path, sizeof path, GUEST_PATH "%s", box->tether.name);
+    snprintf(path, sizeof path, GUEST_PATH, box->tether.name, box->envd.uploads);
     sl__envelope_begin(&body);
     sl__json_begin_object(&json, NULL);
     sl__json_begin_object(&json, "process");

@@ -15,6 +15,7 @@ from standin import Fault
 
 cloud = remote_fixture("vercel", "daytona")
 any_cloud = remote_fixture(*CLOUDS)
+on_e2b = remote_fixture("e2b")
 on_vercel = remote_fixture("vercel")
 on_daytona = remote_fixture("daytona")
 
@@ -103,6 +104,16 @@ def test_any_call_may_be_repeated(any_cloud, step):
         assert process.communicate()[0] == b"x\n"
     assert all(rule.fired for rule in rules)
     assert len(any_cloud.calls("create")) == 1
+
+
+def test_an_upload_that_lands_late_has_another_file_than_the_running_guest(on_e2b):
+    running = threading.Event()
+    on_e2b.fail("upload", "LATE", times=1, seconds=0, until=running.is_set)
+    with on_e2b.hold() as process:
+        running.set()
+        wait_until(lambda: all(call.handled for call in on_e2b.calls("upload")))
+        assert process.communicate(b"still here")[0] == b"still here"
+    assert len({call.target for call in on_e2b.calls("upload")}) == len(on_e2b.calls("upload")) > 1
 
 
 def test_a_silent_stream_is_replaced_and_a_quiet_one_has_heartbeats(cloud):
