@@ -9,7 +9,7 @@
 enum {
     SHELL_NOT_FOUND = 127,
     PROBE_MS = 30 * 1000,
-    TRIAL_START_MS = 2 * 1000,
+    TRIAL_START_MS = 10 * 1000, /* what lasts this long is taken to have started */
 };
 
 struct step {
