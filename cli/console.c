@@ -9,6 +9,7 @@
 
 enum {
     PATIENCE_MS = 1000, /* with a stalled reader, for what must not hold the command up */
+    MOST_PATIENCE = 30, /* times that, if it is the machine that is slow and not the reader */
     JSON_FORMAT = 1,
 };
 
@@ -32,8 +33,13 @@ sl_status sl__console_open(struct sl__console *console, enum sl__profile_kind ki
 
 static sl_status flush_briefly(struct sl__port *port)
 {
+    unsigned waits = 0;
+    sl_status rc;
+
     sl_shield_enter();
-    sl_status rc = sl__port_flush(port, sl_after_ms(PATIENCE_MS));
+    do
+        rc = sl__port_flush(port, sl_after_ms(PATIENCE_MS));
+    while (rc == SL_ETIMEDOUT && ++waits < MOST_PATIENCE && sl__port_has_room(port));
     sl_shield_leave();
     return rc;
 }

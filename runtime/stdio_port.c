@@ -232,6 +232,13 @@ bool sl__port_busy(struct sl__port *port)
     return port->handed_over;
 }
 
+bool sl__port_has_room(const struct sl__port *port)
+{
+    struct pollfd query = {.fd = port->fd, .events = POLLOUT};
+
+    return poll(&query, 1, 0) > 0 && query.revents == POLLOUT;
+}
+
 sl_status sl__port_read(sl_bytes *out, struct sl__port *port, sl_deadline deadline)
 {
     *out = (sl_bytes){0};

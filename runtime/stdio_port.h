@@ -24,6 +24,9 @@ sl_status sl__port_flush(struct sl__port *port, sl_deadline deadline);
 /* Whether bytes are still queued: a reason to skip output that the next would replace. */
 bool sl__port_busy(struct sl__port *port);
 
+/* Whether the descriptor would take more now, so that a delay is not its reader's doing. */
+bool sl__port_has_room(const struct sl__port *port);
+
 /* Wait for input. *out is empty at the end, and is borrowed until the next call. */
 sl_status sl__port_read(sl_bytes *out, struct sl__port *port, sl_deadline deadline);
 

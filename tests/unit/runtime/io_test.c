@@ -153,10 +153,14 @@ static void a_stalled_port_holds_little_and_keeps_deadlines(void)
 
     assert_int_equal(pipe(ends), 0);
     assert_ok(sl__port_open_writer(&port, ends[1], &err));
+    assert_true(sl__port_has_room(port));
     while (sl__port_write(port, (sl_bytes){plenty, 4096}, sl_after_ms(100)) == SL_OK)
         taken += 4096;
     assert_in_range(taken, 256 * SL_KIB, SL_MIB);
     assert_true(sl__port_busy(port));
+    for (sl_deadline hang = soon(); sl__port_has_room(port) && sl_now() < hang;)
+        sl_sleep_until(sl_after_ms(2));
+    assert_false(sl__port_has_room(port));
     assert_status(sl__port_flush(port, sl_after_ms(2)), SL_ETIMEDOUT);
 
     assert_ok(sl_scope_open(&scope, &err));
