@@ -55,8 +55,9 @@ class Handler(mock_server.Handler):
             self.answer_json({"IndexServerAddress": "https://index.hub.test/v1/"})
         elif path == "images/create":
             name = query["fromImage"] + ("@" if ":" in query["tag"] else ":") + query["tag"]
+            reply = self.server.next_reply()  # before the note, on which a test starts another pull
             self.server.note(f"pull {name} {self.login('X-Registry-Auth')}")
-            self.perform(self.server.next_reply(), name)
+            self.perform(reply, name)
         elif path == "build":
             self.build(query["t"], query["dockerfile"])
         else:
