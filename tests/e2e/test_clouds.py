@@ -154,12 +154,13 @@ def test_a_long_log_is_left_for_a_new_one(cloud):
 
 
 def test_endless_output_is_a_timeout(cloud):
-    result = cloud.run({"run": "yes", "timeout": "1s"}, status=None).only
-    if result["verdict"] == "error":  # which is right if the machine held it up for 1.5 s
-        assert "its time ran out" in result["error"]["message"]
-        assert result["ms"]["run"] >= 1500
-    else:
-        assert (result["verdict"], result["reason"]) == ("timeout", "timed_out")
+    job = {
+        "run": "yes",
+        "timeout": "1s",
+        "retries": 2,
+    }  # a stall of the machine is rightly an error
+    result = cloud.run(job).only
+    assert (result["verdict"], result["reason"]) == ("timeout", "timed_out")
 
 
 def test_a_command_may_empty_tmp(cloud):

@@ -6,6 +6,7 @@ import os
 import pty
 import random
 import resource
+import select
 import signal
 import subprocess
 import time
@@ -141,12 +142,11 @@ def test_a_stalled_reader_does_not_outlast_a_timeout(sandloop, script):
 
 
 def test_a_slow_reader_gets_all_that_was_written_in_time(sandloop):
-    with running(sandloop, "--timeout", "1", "head", "-c", "400000", "/dev/zero") as process:
-        time.sleep(3.5)
-        out, err = process.communicate(timeout=HANG_SECONDS)
-    held_up = err.startswith(b"sandloop: timed out")  # the command, and so not in time
-    assert process.returncode == (124 if held_up else 0)
-    assert held_up or len(out) == 400000
+    with running(sandloop, "--timeout", "8", "head", "-c", "400000", "/dev/zero") as process:
+        select.select([process.stdout], [], [], HANG_SECONDS)
+        time.sleep(10.5)
+        assert len(process.communicate(timeout=HANG_SECONDS)[0]) == 400000
+        assert process.returncode == 0
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])

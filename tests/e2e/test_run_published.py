@@ -44,13 +44,9 @@ def test_humaneval(sandloop, data, body, passed):
 def test_humaneval_example_samples(sandloop, data):
     folder = data / "humaneval"
     inputs = folder / "example_problem.jsonl", folder / "example_samples.jsonl"
-    run = score(sandloop, "humaneval", *inputs, "3s")
-    expected = ["failed", "timeout", "failed", "passed", "passed", "passed"]
-    for row in run.results:
-        if row["verdict"] == "timeout" and row["ms"]["run"] >= 3000:  # any may be held up
-            expected[row["sample"]] = "timeout"
-    assert run.column("verdict") == expected
-    assert run.summary["pass_at_k"] == pytest.approx({"1": expected.count("passed") / 6})
+    run = score(sandloop, "humaneval", *inputs, "6s")  # the second sleeps for 10 s
+    assert run.column("verdict") == ["failed", "timeout", "failed", "passed", "passed", "passed"]
+    assert run.summary["pass_at_k"] == {"1": 0.5}
 
 
 def test_cruxeval_gives_every_published_verdict_though_killed_50_times(sandloop, data):
