@@ -1,5 +1,6 @@
 #include "cli/check/trial.h"
 
+#include "formats/host_file.h"
 #include "guest/remove.h"
 #include "runtime/error.h"
 
@@ -198,9 +199,7 @@ sl_bytes trial_noise(struct trial *t, size_t size)
 const char *trial_host_path(struct trial *t, const char *name)
 {
     if (!t->host_folder && trial_going(t)) {
-        const char *parent = getenv("TMPDIR");
-        char *folder = sl__arena_printf(&t->arena, "%s/sandloop-check-XXXXXX",
-                                        parent && *parent ? parent : "/tmp");
+        char *folder = sl__arena_printf(&t->arena, "%s/sandloop-check-XXXXXX", sl__temp_folder());
 
         t->host_folder = folder ? mkdtemp(folder) : NULL;
         if (!t->host_folder)
