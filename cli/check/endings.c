@@ -92,8 +92,8 @@ static void timeout(struct trial *t)
     expect_stdout(t, BYTES("hi\n"));
 
     uint64_t ms = t->result->duration_us / 1000;
-    expect(t, ms >= 900 * t->slack && ms < 10000 * t->slack, "a timeout of %u s came after %u ms",
-           (unsigned)t->slack, (unsigned)ms);
+    expect(t, ms >= 900 * t->slack && ms < 1000 * t->slack + 9000,
+           "a timeout of %u s came after %u ms", (unsigned)t->slack, (unsigned)ms);
     expect_gone(t, STUBBORN_PIDS);
 }
 
@@ -191,6 +191,7 @@ static void process_unwatched(struct trial *t)
         trial_start(t, (sl_exec_opts){.shell = STUBBORN_TREE, .timeout_ms = 1000 * t->slack});
 
     trial_await_file(t, "ready");
+    sl_sleep_until(sl_after_ms(1000 * t->slack));
     expect_gone(t, STUBBORN_PIDS);
     trial_finish(t, process);
     expect_ending(t, SL_ENDED_TIMED_OUT);

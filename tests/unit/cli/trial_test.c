@@ -64,11 +64,62 @@ static void only_a_timed_check_gets_more_slack(void)
     assert_ok(sl_provider_close(provider, &err));
 }
 
+static const struct check *timed[8];
+
+/* The attempt's name is the index of the check in `timed`. */
+static void stalled_at_first(struct trial *t)
+{
+    if (expect(t, t->slack > 1, "too slow"))
+        timed[t->opts.attempt[0] - '0']->run(t);
+}
+
+static sl_status pass_at_second_try(void *slot, sl_error *err)
+{
+    const struct check **real = slot;
+    char index[] = {(char)('0' + (real - timed)), '\0'};
+    sl_sandbox_opts opts = {.size = sizeof opts, .attempt = index};
+    struct check check = **real;
+    sl_provider *provider;
+    sl_error why;
+
+    check.run = stalled_at_first;
+    sl_status rc = sl_provider_open(&provider, "host", NULL, soon(), err);
+    if (rc == SL_OK && check_run(&check, provider, &opts, SL_CAN_SHELL, &why) != CHECK_PASSED)
+        rc = sl_fail(err, SL_ECOMMAND_FAILED, "%s: %s", check.name, why.message);
+    sl_provider_close(provider, NULL);
+    return rc;
+}
+
+/* They run side by side, since each waits for up to half a minute. */
+static void each_timed_check_can_pass_at_its_second_try(void)
+{
+    const struct check *const tables[] = {output_checks, ending_checks, command_checks,
+                                          file_checks,   limit_checks,  terminal_checks,
+                                          library_checks};
+    size_t count = 0;
+    sl_scope *scope;
+    sl_error err;
+
+    assert_ok(sl_scope_open(&scope, &err));
+    for (size_t i = 0; i < SL_COUNT(tables); i++) {
+        for (const struct check *check = tables[i]; check->name; check++) {
+            if (!check->is_timed)
+                continue;
+            assert_true(count < SL_COUNT(timed));
+            timed[count] = check;
+            assert_ok(sl_scope_spawn(scope, pass_at_second_try, &timed[count++], &err));
+        }
+    }
+    assert_ok(sl_scope_close(scope, &err));
+    assert_int_equal(count, 5); /* as docs/cli.md says */
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         task_test(broken_promises_are_failures),
         task_test(only_a_timed_check_gets_more_slack),
+        task_test(each_timed_check_can_pass_at_its_second_try),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
