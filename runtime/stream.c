@@ -64,7 +64,7 @@ sl_status sl_stream_read(size_t *got, sl_stream *stream, void *buffer, size_t ca
 {
     if (got)
         *got = 0;
-    if (!got || !stream || !buffer)
+    if (!got || !stream || !buffer || capacity == 0)
         return SL_EINVAL;
 
     sl_status rc = sl_cancelled() ? SL_ECANCELED : SL_OK;

@@ -158,8 +158,7 @@ static sl_status launch(sl_process *process, sl_error *err)
     return rc;
 }
 
-sl_status sl_process_start(sl_process **out, sl_sandbox *box, const sl_exec_opts *opts,
-                           sl_error *err)
+static sl_status start(sl_process **out, sl_sandbox *box, const sl_exec_opts *opts, sl_error *err)
 {
     if (!out)
         return sl__missing(err, "out");
@@ -186,6 +185,25 @@ sl_status sl_process_start(sl_process **out, sl_sandbox *box, const sl_exec_opts
     }
     *out = process;
     return SL_OK;
+}
+
+/* Nothing will read the stream, so its writer would wait for ever. */
+static void turn_writer_away(const sl_exec_opts *given)
+{
+    sl_exec_opts opts;
+
+    if (sl__opts_read(&opts, sizeof opts, given, NULL) == SL_OK)
+        sl_stream_end(opts.stdin_stream);
+}
+
+sl_status sl_process_start(sl_process **out, sl_sandbox *box, const sl_exec_opts *opts,
+                           sl_error *err)
+{
+    sl_status rc = start(out, box, opts, err);
+
+    if (rc != SL_OK && sl__require_task(NULL) == SL_OK)
+        turn_writer_away(opts);
+    return rc;
 }
 
 sl_status sl_process_wait(sl_exec_result **out, sl_process *process, sl_deadline deadline,

@@ -19,13 +19,14 @@ typedef sl_status (*sl_line_fn)(void *context, sl_output output, sl_bytes line);
 
 typedef struct sl_exec_opts {
     size_t size;
-    const char *const *argv;  /**< give this or `shell` */
-    const char *shell;        /**< a script of any length, for /bin/sh */
-    const char *const *env;   /**< "KEY=VALUE", over PATH, HOME and USER; the last of a key wins */
-    const char *cwd;          /**< default: the workdir */
-    const char *user;         /**< default: the sandbox's */
-    sl_bytes stdin_bytes;     /**< borrowed until the command ends; end-of-file follows them */
-    sl_stream *stdin_stream;  /**< instead of stdin_bytes; borrowed, and ended with the command */
+    const char *const *argv; /**< give this or `shell` */
+    const char *shell;       /**< a script of any length, for /bin/sh */
+    const char *const *env;  /**< "KEY=VALUE", over PATH, HOME and USER; the last of a key wins */
+    const char *cwd;         /**< default: the workdir */
+    const char *user;        /**< default: the sandbox's */
+    sl_bytes stdin_bytes;    /**< borrowed until the command ends; end-of-file follows them */
+    /** Instead of stdin_bytes; borrowed. It is ended when the command ends or fails to start. */
+    sl_stream *stdin_stream;
     uint64_t timeout_ms;      /**< from its start; default 600 s */
     uint64_t idle_timeout_ms; /**< without output; default none */
     uint64_t cpu_time_ms;     /**< of all its processes together; default none */

@@ -47,8 +47,8 @@ SL_API void sl_stream_close(sl_stream *stream);
 SL_API sl_status sl_stream_write(sl_stream *stream, sl_bytes bytes, sl_deadline deadline);
 
 /**
- * Take from 1 to `capacity` bytes. *got is 0 when the stream has ended and is empty. Waits while it
- * is empty. Keeps nothing.
+ * Take from 1 to `capacity` bytes; a `capacity` of 0 is SL_EINVAL. *got is 0 when the stream has
+ * ended and is empty. Waits while it is empty. Keeps nothing.
  */
 SL_API sl_status sl_stream_read(size_t *got, sl_stream *stream, void *buffer, size_t capacity,
                                 sl_deadline deadline);

@@ -177,6 +177,7 @@ static void both_ends_of_a_stream_time_out(void)
     assert_status(sl_stream_read(&got, stream, bytes, 8, sl_after_ms(2)), SL_ETIMEDOUT);
     assert_status(sl_stream_write(stream, sl__text("abc"), sl_after_ms(2)), SL_ETIMEDOUT);
     sl_stream_end(stream);
+    assert_int_equal(sl_stream_read(&got, stream, bytes, 0, soon()), SL_EINVAL);
     assert_ok(sl_stream_read(&got, stream, bytes, 8, soon()));
     assert_int_equal(got, 2);
     assert_ok(sl_stream_read(&got, stream, bytes, 8, soon()));

@@ -47,6 +47,26 @@ static void a_start_that_fails_is_not_tried_again(void)
     }
 }
 
+static void a_start_that_fails_turns_the_writer_of_stdin_away(void)
+{
+    const sl_exec_opts commands[] = {{0}, {.terminal = true}, {.env = (const char *[]){"A", NULL}}};
+    const sl_status failures[] = {SL_ENETWORK, SL_EUNSUPPORTED, SL_EINVAL};
+    sl_error err;
+
+    set_up(0);
+    fake_script(FAKE_START, FAKE_RESET);
+    for (size_t i = 0; i < SL_COUNT(commands); i++) {
+        sl_exec_opts opts = commands[i];
+
+        assert_ok(sl_stream_open(&opts.stdin_stream, 1, &err));
+        assert_status(run(opts, &err), failures[i]);
+        assert_int_equal(sl_stream_write(opts.stdin_stream, sl__text("unread"), soon()),
+                         SL_ECLOSED);
+        sl_stream_close(opts.stdin_stream);
+    }
+    tear_down();
+}
+
 static void a_lost_connection_keeps_the_output_and_makes_up_no_status(void)
 {
     sl_error err;
@@ -177,6 +197,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         task_test(a_start_that_fails_is_not_tried_again),
+        task_test(a_start_that_fails_turns_the_writer_of_stdin_away),
         task_test(a_lost_connection_keeps_the_output_and_makes_up_no_status),
         task_test(a_crash_is_a_result),
         task_test(a_kill_takes_the_name_of_its_reason),
