@@ -44,6 +44,14 @@ void sl__error_classify(sl_error *err, sl_fault fault);
 /* Returns `from->status`. */
 sl_status sl__error_copy(sl_error *err, const sl_error *from);
 
+/* Pass on how a user's callback ended. `its_own` is the zeroed error that it was given, and may be
+ * `err`. A callback may return a status without having described it. */
+static inline sl_status sl__error_adopt(sl_error *err, sl_status status, const sl_error *its_own)
+{
+    return status != SL_OK && its_own->status == status ? sl__error_copy(err, its_own)
+                                                        : sl__explain(err, status);
+}
+
 /* The E4 code for a file operation that failed with `errnum`. */
 sl_status sl__file_status(int errnum);
 

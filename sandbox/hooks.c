@@ -63,15 +63,12 @@ static struct hook hook_at(const sl_hooks *hooks, size_t index)
     return ((const struct hook *)hooks->list.data)[index];
 }
 
-/* A hook may return a status without having described it. */
 static sl_status make_call(void *context, sl_error *err)
 {
     const struct call *call = context;
 
     *err = (sl_error){0};
-
-    sl_status rc = call->fn ? call->fn(call->context, call->box, err) : SL_OK;
-    return rc == err->status ? rc : sl__explain(err, rc);
+    return sl__error_adopt(err, call->fn ? call->fn(call->context, call->box, err) : SL_OK, err);
 }
 
 static sl_status call_in_time(struct call *call, sl_error *err)

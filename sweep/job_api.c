@@ -32,10 +32,8 @@ static sl_status pass_line_on(void *context, sl_bytes line, sl_error *err)
 {
     const sl_job *job = context;
     sl_error failure = {0}; /* `err` is NULL once the job has failed, and a listener's never is */
-    sl_status rc = job->opts.on_result(job->opts.context, line, &failure);
 
-    return rc != SL_OK && failure.status == rc ? sl__error_copy(err, &failure)
-                                               : sl__explain(err, rc);
+    return sl__error_adopt(err, job->opts.on_result(job->opts.context, line, &failure), &failure);
 }
 
 static void drop(struct submission *submission)

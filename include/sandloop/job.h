@@ -9,11 +9,14 @@
 /**
  * Hears each result once it is stored, as one line of JSON with its newline. Calls come one at a
  * time, on a task of the job's. They may wait, which in time holds back new attempts, so they must
- * not wait for a submission. Any status but SL_OK stops the job.
+ * not wait for a submission. `err` is never NULL. Any status but SL_OK stops the job.
  */
 typedef sl_status (*sl_result_fn)(void *context, sl_bytes line, sl_error *err);
 
-/** Paths start at the current folder. The strings are copied, and the handles borrowed. */
+/**
+ * Paths start at the current folder. The strings are copied. `registry`, `sink` and `context` are
+ * borrowed until sl_job_run() or sl_job_close() returns.
+ */
 typedef struct sl_job_opts {
     size_t size;
     const char *tasks;            /**< these two replace the job's keys */
@@ -63,8 +66,8 @@ SL_API sl_status sl_job_run(sl_summary **out, const char *path, const sl_job_opt
 typedef struct sl_job sl_job;
 
 /**
- * Check the job and open its provider. Waits. The caller owns *out, which any task of the same
- * runtime may use. On failure it is NULL.
+ * Check the job and open its provider. Any task of the same runtime may use it.
+ * Waits. The caller owns *out, and ends it with sl_job_close().
  */
 SL_API sl_status sl_job_open(sl_job **out, const char *path, const sl_job_opts *opts,
                              sl_error *err);
@@ -88,7 +91,7 @@ SL_API sl_status sl_job_grade(sl_bytes *out, sl_job *job, sl_bytes sample, sl_de
 /**
  * Waits for the results of all that was submitted, and returns as sl_job_run() does. After
  * cancellation it ends those attempts instead. Other calls on it must have returned. Frees `job`.
- * The caller owns *out. Either may be NULL.
+ * The caller owns *out, and ends it with sl_summary_free(). `out` and `job` may be NULL.
  */
 SL_API sl_status sl_job_close(sl_summary **out, sl_job *job, sl_error *err);
 

@@ -99,7 +99,10 @@ typedef struct sl_kept_change {
     const char *patch;  /**< in git's format */
 } sl_kept_change;
 
-/** Each borrows its item for the call, and may wait. Any status but SL_OK ends the visit. */
+/**
+ * Each borrows its item for the call, and may wait. `err` is never NULL. Any status but SL_OK ends
+ * the visit and becomes its result.
+ */
 typedef sl_status (*sl_kept_fn)(void *context, const sl_kept_info *info, sl_error *err);
 typedef sl_status (*sl_kept_command_fn)(void *context, const sl_kept_command *command,
                                         sl_error *err);

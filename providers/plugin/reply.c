@@ -38,8 +38,7 @@ sl_status sl__reply_end(sl_reply *reply, const struct sl__adapter *adapter, sl_s
         sl__buffer_free(&reply->parts[part]);
     if (rc == SL_OK)
         return reply->failed || (reply->arena && reply->arena->failed) ? sl__no_memory(err) : SL_OK;
-    if (err->status != rc) /* such as the bare status of a wait */
-        sl__explain(err, rc);
+    sl__error_adopt(err, rc, err);
     sl__mask_error(err, adapter->secrets);
     return rc;
 }

@@ -17,6 +17,8 @@ struct visit {
     sl_kept_command_fn command;
     sl_kept_change_fn change;
     void *context;
+    sl_status answer; /* the visitor's last */
+    sl_error failure;
 };
 
 static sl_status copy_block(void *buffer, sl_bytes block, sl_error *err)
@@ -134,7 +136,9 @@ sl_status sl_kept_open(sl_kept **out, sl_registry *registry, const char *prefix,
     if (!out)
         return sl__missing(err, "out");
     *out = NULL;
-    if (!prefix || !*prefix)
+    if (!prefix)
+        return sl__missing(err, "prefix");
+    if (!*prefix)
         return sl_fail(err, SL_EKEPT_NOT_FOUND, "no kept sandbox is named");
 
     sl_status rc = find_ids(&count, &scan, err);
@@ -234,8 +238,11 @@ sl_status sl_kept_list(sl_registry *registry, sl_kept_fn visit, void *context, s
     if (rc == SL_OK)
         qsort(entries, count, sizeof(sl_kept *), oldest_first);
     for (size_t i = 0; i < count; i++) {
+        sl_error failure = {0};
+
         if (rc == SL_OK)
-            rc = visit(context, sl_kept_describe(entries[i]), err);
+            rc = sl__error_adopt(err, visit(context, sl_kept_describe(entries[i]), &failure),
+                                 &failure);
         sl_kept_close(entries[i]);
     }
     free(entries);
@@ -246,21 +253,36 @@ sl_status sl_kept_list(sl_registry *registry, sl_kept_fn visit, void *context, s
 static sl_status visit_command(void *context, const struct sl__value *row, struct sl__arena *arena,
                                sl_error *err)
 {
-    const struct visit *visit = context;
+    struct visit *visit = context;
     sl_kept_command command;
     sl_status rc = sl__locate(err, sl__command_read(&command, row, arena, err), row->place);
 
-    return rc == SL_OK ? visit->command(visit->context, &command, err) : rc;
+    if (rc != SL_OK)
+        return rc;
+    visit->answer = visit->command(visit->context, &command, &visit->failure);
+    return sl__explain(err, visit->answer);
 }
 
 static sl_status visit_change(void *context, const struct sl__value *row, struct sl__arena *arena,
                               sl_error *err)
 {
-    const struct visit *visit = context;
+    struct visit *visit = context;
     sl_kept_change change;
     sl_status rc = sl__locate(err, sl__change_read(&change, row, arena, err), row->place);
 
-    return rc == SL_OK ? visit->change(visit->context, &change, err) : rc;
+    if (rc != SL_OK)
+        return rc;
+    visit->answer = visit->change(visit->context, &change, &visit->failure);
+    return sl__explain(err, visit->answer);
+}
+
+/* The visitor's failure comes back as it was, and not as a fault of the file. */
+static sl_status visit_rows(const sl_kept *kept, const char *name, struct visit *visit,
+                            sl_error *err)
+{
+    sl_status rc = read_rows(kept, name, visit->command ? visit_command : visit_change, visit, err);
+
+    return visit->answer == SL_OK ? rc : sl__error_adopt(err, visit->answer, &visit->failure);
 }
 
 sl_status sl_kept_history(sl_kept *kept, sl_kept_command_fn visit, void *context, sl_error *err)
@@ -268,7 +290,7 @@ sl_status sl_kept_history(sl_kept *kept, sl_kept_command_fn visit, void *context
     struct visit each = {.command = visit, .context = context};
     sl_status rc = visit ? sl__kept_require_readable(kept, err) : sl__missing(err, "visit");
 
-    return rc == SL_OK ? read_rows(kept, SL__KEPT_HISTORY, visit_command, &each, err) : rc;
+    return rc == SL_OK ? visit_rows(kept, SL__KEPT_HISTORY, &each, err) : rc;
 }
 
 sl_status sl_kept_diff(sl_kept *kept, sl_kept_change_fn visit, void *context, sl_error *err)
@@ -279,5 +301,5 @@ sl_status sl_kept_diff(sl_kept *kept, sl_kept_change_fn visit, void *context, sl
     if (rc == SL_OK && kept->entry.diff_error)
         rc = sl_fail(err, SL_EKEPT, "kept sandbox %s has no diff: %s", kept->id.text,
                      kept->entry.diff_error);
-    return rc == SL_OK ? read_rows(kept, SL__KEPT_CHANGES, visit_change, &each, err) : rc;
+    return rc == SL_OK ? visit_rows(kept, SL__KEPT_CHANGES, &each, err) : rc;
 }

@@ -77,6 +77,56 @@ static void history_is_in_the_order_of_starts(void)
     end(&scene);
 }
 
+/* SL_EDATA is also what a damaged file of the registry gives, inside the library. */
+static sl_status object(const char *words, sl_error *err)
+{
+    assert_non_null(err);
+    return words ? sl_fail(err, SL_EDATA, "%s", words) : SL_EDATA;
+}
+
+static sl_status object_to_entry(void *words, const sl_kept_info *info SL_UNUSED, sl_error *err)
+{
+    return object(words, err);
+}
+
+static sl_status object_to_command(void *words, const sl_kept_command *it SL_UNUSED, sl_error *err)
+{
+    return object(words, err);
+}
+
+static sl_status object_to_change(void *words, const sl_kept_change *it SL_UNUSED, sl_error *err)
+{
+    return object(words, err);
+}
+
+static void expect_objection(const struct scene *scene, char *words, const char *message)
+{
+    sl_error errors[3] = {0};
+
+    assert_int_equal(sl_kept_list(scene->registry, object_to_entry, words, NULL), SL_EDATA);
+    assert_int_equal(sl_kept_history(scene->kept, object_to_command, words, NULL), SL_EDATA);
+    assert_int_equal(sl_kept_diff(scene->kept, object_to_change, words, NULL), SL_EDATA);
+    sl_kept_list(scene->registry, object_to_entry, words, &errors[0]);
+    sl_kept_history(scene->kept, object_to_command, words, &errors[1]);
+    sl_kept_diff(scene->kept, object_to_change, words, &errors[2]);
+    for (size_t i = 0; i < SL_COUNT(errors); i++) {
+        assert_int_equal(errors[i].status, SL_EDATA);
+        assert_string_equal(errors[i].message, message);
+    }
+}
+
+static void a_visitors_failure_comes_back_as_it_was(void)
+{
+    struct scene scene;
+
+    begin(&scene);
+    box_output(&scene.box, "touch a");
+    keep(&scene, (sl_keep_opts){0});
+    expect_objection(&scene, (char[]){"enough"}, "enough");
+    expect_objection(&scene, NULL, sl_status_describe(SL_EDATA)->meaning);
+    end(&scene);
+}
+
 static void a_cut_through_a_secret_leaves_no_piece_of_it(void)
 {
     struct sl__buffer script = {0};
@@ -198,6 +248,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         task_test(history_is_in_the_order_of_starts),
+        task_test(a_visitors_failure_comes_back_as_it_was),
         task_test(a_cut_through_a_secret_leaves_no_piece_of_it),
         task_test(the_latest_mark_counts),
         task_test(a_mark_that_fails_costs_only_the_diff),

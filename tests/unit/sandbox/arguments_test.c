@@ -279,6 +279,7 @@ static void values_are_checked(const struct handles *it)
     refused(sl_exec(NULL, it->box, &fed, &err), "no data");
     refused(sl_exec(NULL, it->box, NULL, &err), "argv");
     refused(sl_warm_check(it->provider, NULL, NULL, STRINGS("A"), &err), "KEY=VALUE");
+    refused_giving(sl_kept *, sl_kept_open(&out, it->registry, NULL, &err), "`prefix`");
     refused(sl_kept_list(it->registry, NULL, NULL, &err), "`visit`");
     refused(sl_kept_history(it->kept, NULL, NULL, &err), "`visit`");
     refused(sl_kept_diff(it->kept, NULL, NULL, &err), "`visit`");
